@@ -1,0 +1,17 @@
+sources += files(
+  'call.c',
+  'capture.c',
+  'debuginfo.c',
+  'error.c',
+  'intern.c',
+  'report.c',
+  'report_json.c',
+  'report_text.c',
+  'settings.c',
+  'source.c',
+  'stack.c',
+  'symbols.c',
+  'text.c',
+  'thread.c',
+  'unwind.c',
+)

@@ -1,0 +1,333 @@
+/* gradblame: an eager autograd engine whose errors name the line of forward code to fix.
+ *
+ * Three rules hold for everything below.
+ *
+ * Lifetime. A tensor that a function returns belongs to the thread's innermost scope, and goes when
+ * that closes. Arguments are only borrowed, so calls nest. A handle that is used too late is an
+ * error, never another tensor's data.
+ *
+ * Errors. A call that fails returns NULL or a status, fills this thread's error record and reports
+ * it. A function that is handed that NULL fails too and leaves the record alone, until some call
+ * has returned the failure as a status or gb_clear_error() has run. So one check of gb_backward()
+ * covers a whole forward pass.
+ *
+ * Semantics. Ops have PyTorch's names, defaults, broadcasting and type promotion, and a negative
+ * dimension counts from the end. */
+#ifndef GRADBLAME_H
+#define GRADBLAME_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Call sites ---- */
+
+typedef struct {
+  const char *file;
+  const char *function;
+  int line;
+} gb_site;
+
+/* GB_API(type, gb_name, ...) declares gb_name(...), and gb_name_at(site, ...) beside it. A macro in
+ * gradblame_sites.h turns each direct call of the first into the second, so that reports have the
+ * exact line at any optimisation level and without -g. The plain name still serves function
+ * pointers and FFIs. */
+#define GB_EXPORT __attribute__((visibility("default")))
+#define GB_API(type, name, ...)     \
+  GB_EXPORT type name(__VA_ARGS__); \
+  GB_EXPORT type name##_at(const gb_site *site, __VA_ARGS__)
+
+/* ---- Types ---- */
+
+typedef struct gb_tensor gb_tensor; /* a handle; NULL only ever means "failed" */
+#define GB_NONE ((gb_tensor *)1)    /* "absent": no bias, no mask, no gradient */
+typedef struct gb_optim gb_optim;
+typedef struct gb_error gb_error;
+
+typedef enum { GB_F32, GB_F64, GB_I64, GB_BOOL } gb_dtype;
+
+typedef enum {
+  GB_OK = 0,
+  GB_ERR_ARGUMENT,            /* a value that the function does not take */
+  GB_ERR_SHAPE,               /* shapes that do not fit, or are past a limit */
+  GB_ERR_DTYPE,               /* the wrong element type */
+  GB_ERR_INDEX,               /* an index, label or dimension out of range */
+  GB_ERR_STALE_HANDLE,        /* a tensor used after its scope closed */
+  GB_ERR_LIFETIME,            /* a misuse of scopes, retains or threads */
+  GB_ERR_IN_PLACE,            /* a write that could not give the right values or gradients */
+  GB_ERR_NON_FINITE,          /* NaN or Inf in a loss, a gradient or an update */
+  GB_ERR_SAVED_VALUE_CHANGED, /* a value that backward needs was overwritten */
+  GB_ERR_GRAPH_FREED,         /* an earlier backward pass spent this graph */
+  GB_ERR_NO_GRADIENT,         /* no path leads to a parameter, or no gradient is stored */
+  GB_ERR_BAD_GRADIENT,        /* a gradient of the wrong shape, type or value */
+  GB_ERR_CALLBACK,            /* the user's own code failed */
+  GB_ERR_OUT_OF_MEMORY,
+  GB_ERR_SETTING,
+} gb_status;
+
+#define GB_MAX_RANK 8
+
+/* A tensor has at most 2^46 elements. */
+typedef struct {
+  int rank;
+  int64_t dim[GB_MAX_RANK];
+} gb_shape;
+
+/* It borrows its items. */
+typedef struct {
+  size_t count;
+  gb_tensor *const *items;
+} gb_list;
+
+typedef struct {
+  uint64_t mark;
+} gb_scope;
+
+/* GB_SHAPE(2, 3) and GB_LIST(a, b) make these two from their arguments, each evaluated once. In C++
+ * a GB_LIST lasts only to the end of the statement. */
+GB_EXPORT gb_shape gb_shape_of(const int64_t *dims, int rank); /* rank 0 is a zero-dim tensor's */
+GB_EXPORT gb_list gb_list_of(gb_tensor *const *items, size_t count);
+
+/* ---- Lifetime ---- */
+
+/* Every thread has a root scope, which closes when the thread ends. Closing a scope also closes any
+ * that are still open inside it. */
+GB_EXPORT gb_scope gb_scope_open(void);
+GB_API(void, gb_scope_close, gb_scope scope);
+/* Closes the scope but moves `result` to the one around it, and returns it. */
+GB_API(gb_tensor *, gb_scope_close_keeping, gb_scope scope, gb_tensor *result);
+
+/* Returns x, which now lives until it is released, and which any thread may now read. */
+GB_API(gb_tensor *, gb_retain, gb_tensor *x);
+/* Undoes one retain. NULL and GB_NONE are ignored, here and in gb_drop(). */
+GB_API(void, gb_release, gb_tensor *x);
+/* Ends its scope's hold on x now. A graph that saved x keeps the values. */
+GB_API(void, gb_drop, gb_tensor *x);
+
+/* As a statement, GB_SCOPE_GUARD; opens a scope that closes however the enclosing block is left. */
+#define GB_SCOPE_GUARD GB_GUARD(gb_scope, gb_scope_guard_end, gb_scope_open())
+
+/* ---- Settings ----
+ * These are process-wide. Each starts from its environment variable, read at the first call. */
+
+/* GRADBLAME_CALL_STACK_LEVEL. A report shows: 0, the summary and the node's name; 1, also the
+ * failing call's stack; 2, also the library's own line; 3 (the default), also the Forward
+ * Traceback. */
+GB_API(gb_status, gb_set_call_stack_level, int level);
+/* GRADBLAME_CHECK_NAN_INF, on by default. */
+GB_API(gb_status, gb_set_check_nan_inf, bool on);
+/* GRADBLAME_VERBOSE: also show the frames inside the library and above main. */
+GB_API(gb_status, gb_set_verbose, bool on);
+/* GRADBLAME_THREADS: 1 to 256, or 0 (the default) for one per CPU that the process may use. */
+GB_API(gb_status, gb_set_threads, int count);
+
+/* GRADBLAME_ON_ERROR. Silence covers the terminal only, not a handler or the report file. */
+typedef enum { GB_ON_ERROR_PRINT, GB_ON_ERROR_ABORT, GB_ON_ERROR_SILENT } gb_on_error;
+GB_API(gb_status, gb_set_on_error, gb_on_error action);
+/* GRADBLAME_REPORT: a file to which each report is appended as a line of JSON. NULL for none. */
+GB_API(gb_status, gb_set_report_path, const char *path);
+
+/* GRADBLAME_KERNELS. The default is the widest that the CPU runs; a wider one is an error. */
+typedef enum { GB_KERNELS_BASELINE, GB_KERNELS_AVX2, GB_KERNELS_AVX512 } gb_kernel_tier;
+GB_API(gb_status, gb_set_kernel_tier, gb_kernel_tier tier);
+GB_EXPORT const char *gb_kernel_tier_name(void);
+GB_EXPORT const char *gb_blas_kernel_name(void);
+
+/* Restarts this thread's random numbers. A thread that sets no seed gets a stream of its own from
+ * the latest one, which is 0 at first. The numbers do not depend on the thread count. */
+GB_EXPORT void gb_seed(uint64_t seed);
+
+/* ---- Errors ---- */
+
+/* This thread's latest error, or NULL. It and its strings last until the thread's next error. */
+GB_EXPORT const gb_error *gb_last_error(void);
+GB_EXPORT void gb_clear_error(void);
+
+/* These take NULL for "no error", and none returns a NULL string. */
+GB_EXPORT gb_status gb_error_kind(const gb_error *error);
+GB_EXPORT const char *gb_error_message(const gb_error *error); /* the one-line summary */
+GB_EXPORT const char *gb_error_node(const gb_error *error);    /* "SqrtGradNode", or "" */
+GB_EXPORT const char *gb_error_text(const gb_error *error);    /* the whole report */
+GB_EXPORT const char *gb_error_json(const gb_error *error);
+GB_EXPORT const gb_error *gb_error_cause(const gb_error *error); /* the one it wraps, or NULL */
+GB_EXPORT const char *gb_status_name(gb_status status);          /* "NonFinite" */
+
+/* Raises an error of the caller's own, and returns GB_ERR_CALLBACK. A failure that no call has yet
+ * returned as a status becomes its cause. */
+GB_EXPORT gb_status gb_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
+GB_EXPORT gb_status gb_fail_at(const gb_site *site, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* Takes the place of printing, for all threads; NULL restores that. It runs on the thread that
+ * failed, and must return. Of an error that repeats it gets the 1st, 10th, 100th... */
+typedef void (*gb_error_handler)(const gb_error *error, void *user);
+GB_EXPORT void gb_set_error_handler(gb_error_handler handler, void *user);
+
+/* ---- Making tensors ----
+ * Data is copied, in row-major order. Constructors that name no type give f32. */
+
+GB_API(gb_tensor *, gb_from_f32, const float *data, gb_shape shape);
+GB_API(gb_tensor *, gb_from_f64, const double *data, gb_shape shape);
+GB_API(gb_tensor *, gb_from_i64, const int64_t *data, gb_shape shape);
+GB_API(gb_tensor *, gb_from_bool, const bool *data, gb_shape shape);
+/* Zero-dim. It keeps a double, and takes the other operand's float type (f32 beside integers). */
+GB_API(gb_tensor *, gb_scalar, double value);
+GB_API(gb_tensor *, gb_zeros, gb_shape shape);
+GB_API(gb_tensor *, gb_ones, gb_shape shape);
+GB_API(gb_tensor *, gb_full, gb_shape shape, double value);
+GB_API(gb_tensor *, gb_rand, gb_shape shape);  /* uniform on [0, 1) */
+GB_API(gb_tensor *, gb_randn, gb_shape shape); /* standard normal */
+/* i64, from 0 to high - 1; high is at most 2^40. */
+GB_API(gb_tensor *, gb_randint, int64_t high, gb_shape shape);
+
+/* A new leaf that wants a gradient, and that any thread may read. The name (up to 4,096 bytes) and
+ * the float values are copied. Names need not be unique; reports use them. */
+GB_API(gb_tensor *, gb_param, const char *name, gb_tensor *initial);
+
+/* ---- Reading tensors ---- */
+
+GB_API(double, gb_item, gb_tensor *x); /* of a tensor with one element; NaN on failure */
+/* These give -1 on failure (gb_sizes, a rank of -1). */
+GB_API(int64_t, gb_size, gb_tensor *x, int dim);
+GB_API(int64_t, gb_numel, gb_tensor *x);
+GB_API(int, gb_rank, gb_tensor *x);
+GB_API(gb_shape, gb_sizes, gb_tensor *x);
+GB_API(int, gb_dtype_of, gb_tensor *x); /* a gb_dtype */
+GB_API(bool, gb_requires_grad, gb_tensor *x);
+
+/* From any dtype, in row-major order. `count` must be the number of elements. */
+GB_API(gb_status, gb_read_f32, gb_tensor *x, float *out, size_t count);
+GB_API(gb_status, gb_read_f64, gb_tensor *x, double *out, size_t count);
+GB_API(gb_status, gb_read_i64, gb_tensor *x, int64_t *out, size_t count);
+
+/* Type, shape and values; past 1,000 elements, only those at the edges. */
+GB_API(void, gb_print, gb_tensor *x);
+GB_API(void, gb_fprint, FILE *out, gb_tensor *x);
+
+/* ---- Elementwise ops ---- */
+
+GB_API(gb_tensor *, gb_add, gb_tensor *a, gb_tensor *b);
+GB_API(gb_tensor *, gb_sub, gb_tensor *a, gb_tensor *b);
+GB_API(gb_tensor *, gb_mul, gb_tensor *a, gb_tensor *b);
+GB_API(gb_tensor *, gb_div, gb_tensor *a, gb_tensor *b); /* true division, also of integers */
+
+GB_API(gb_tensor *, gb_neg, gb_tensor *x);
+GB_API(gb_tensor *, gb_exp, gb_tensor *x);
+GB_API(gb_tensor *, gb_log, gb_tensor *x);
+GB_API(gb_tensor *, gb_sqrt, gb_tensor *x);
+GB_API(gb_tensor *, gb_tanh, gb_tensor *x);
+GB_API(gb_tensor *, gb_relu, gb_tensor *x);
+
+/* ---- In place ----
+ * These write to x, which may be a view, and return it. The operand may overlap it. A backward pass
+ * that needs the old values fails and names the write. A parameter can be written only while no
+ * graph is being recorded, or through gb_detach(). */
+
+GB_API(gb_tensor *, gb_add_, gb_tensor *x, gb_tensor *y);
+GB_API(gb_tensor *, gb_sub_, gb_tensor *x, gb_tensor *y);
+GB_API(gb_tensor *, gb_mul_, gb_tensor *x, gb_tensor *y);
+GB_API(gb_tensor *, gb_div_, gb_tensor *x, gb_tensor *y);
+GB_API(gb_tensor *, gb_relu_, gb_tensor *x);
+GB_API(gb_tensor *, gb_copy_, gb_tensor *x, gb_tensor *source); /* broadcasts and converts */
+GB_API(gb_tensor *, gb_fill_, gb_tensor *x, double value);
+
+/* ---- Reductions ----
+ * Each reduces everything to a zero-dim tensor; its _dim form reduces one dimension. */
+
+GB_API(gb_tensor *, gb_sum, gb_tensor *x);
+GB_API(gb_tensor *, gb_sum_dim, gb_tensor *x, int dim, bool keepdim);
+GB_API(gb_tensor *, gb_mean, gb_tensor *x);
+GB_API(gb_tensor *, gb_mean_dim, gb_tensor *x, int dim, bool keepdim);
+
+GB_API(gb_tensor *, gb_softmax, gb_tensor *x, int dim);
+GB_API(gb_tensor *, gb_log_softmax, gb_tensor *x, int dim);
+
+/* ---- Views ----
+ * These share x's memory, so a write through one shows in the other. */
+
+/* One dimension may be -1. It copies if the strides allow no view. */
+GB_API(gb_tensor *, gb_reshape, gb_tensor *x, gb_shape shape);
+GB_API(gb_tensor *, gb_transpose, gb_tensor *x, int dim0, int dim1);
+/* As x[start:end] in Python: negative positions count from the end, and both are clamped. */
+GB_API(gb_tensor *, gb_slice, gb_tensor *x, int dim, int64_t start, int64_t end);
+GB_API(gb_tensor *, gb_slice_step, gb_tensor *x, int dim, int64_t start, int64_t end, int64_t step);
+GB_API(gb_tensor *, gb_select, gb_tensor *x, int dim, int64_t index); /* drops the dimension */
+GB_API(gb_tensor *, gb_detach, gb_tensor *x);                         /* without its history */
+
+/* ---- Copies and indexing ---- */
+
+GB_API(gb_tensor *, gb_clone, gb_tensor *x);
+GB_API(gb_tensor *, gb_cast, gb_tensor *x, gb_dtype dtype); /* a view if x has that type */
+
+/* ---- Layers and losses ----
+ * Their operands must have one float type. A bias may be GB_NONE. */
+
+/* Vectors, matrices, or stacks of matrices whose leading dimensions broadcast. */
+GB_API(gb_tensor *, gb_matmul, gb_tensor *a, gb_tensor *b);
+/* x is [..., in], weight [out, in] and bias [out]. */
+GB_API(gb_tensor *, gb_linear, gb_tensor *x, gb_tensor *weight, gb_tensor *bias);
+
+/* A loss is the mean over its elements. It does not broadcast its target. */
+GB_API(gb_tensor *, gb_mse_loss, gb_tensor *prediction, gb_tensor *target);
+/* Logits are [batch, classes, ...] and the i64 labels [batch, ...]. */
+GB_API(gb_tensor *, gb_cross_entropy, gb_tensor *logits, gb_tensor *labels);
+
+/* ---- Differentiation ---- */
+
+/* Adds the gradient of a one-element loss to that of every parameter behind it. It fails if the
+ * loss or one of those gradients is NaN or Inf. A failed pass changes no stored gradient. Either
+ * way the values that the graph saved are freed, unless it is retained. */
+GB_API(gb_status, gb_backward, gb_tensor *loss);
+typedef struct {
+  bool retain_graph;
+} gb_backward_options;
+GB_API(gb_status, gb_backward_with, gb_tensor *loss, gb_backward_options options);
+/* From a y of any shape, whose own gradient is `seed`. */
+GB_API(gb_status, gb_backward_from, gb_tensor *y, gb_tensor *seed, gb_backward_options options);
+
+GB_API(bool, gb_has_grad, gb_tensor *param);
+/* Shares the memory of the gradient that is stored now; a later pass stores a new one. If there is
+ * none, an error says why. */
+GB_API(gb_tensor *, gb_grad, gb_tensor *param);
+GB_API(void, gb_zero_grad, gb_tensor *param); /* afterwards it has no gradient */
+
+/* Whether this thread's ops record a graph. The setter returns the earlier state. */
+GB_EXPORT bool gb_set_grad_enabled(bool enabled);
+GB_EXPORT bool gb_is_grad_enabled(void);
+/* As a statement, GB_NO_GRAD_GUARD; stops recording until the enclosing block is left. */
+#define GB_NO_GRAD_GUARD GB_GUARD(bool, gb_no_grad_guard_end, gb_set_grad_enabled(false))
+
+/* ---- Optimisers ----
+ * An optimiser copies its list, keeps its parameters alive, and skips those with no gradient. */
+
+typedef struct {
+  double momentum, weight_decay;
+} gb_sgd_options;
+GB_API(gb_optim *, gb_sgd, gb_list params, double learning_rate);
+GB_API(gb_optim *, gb_sgd_with, gb_list params, double learning_rate, gb_sgd_options options);
+
+typedef struct {
+  double beta1, beta2, eps, weight_decay;
+} gb_adamw_options;
+#define GB_ADAMW_DEFAULTS GB_VALUE(gb_adamw_options, 0.9, 0.999, 1e-8, 0.01)
+GB_API(gb_optim *, gb_adamw, gb_list params, double learning_rate);
+GB_API(gb_optim *, gb_adamw_with, gb_list params, double learning_rate, gb_adamw_options options);
+
+/* A step that would write NaN or Inf anywhere fails, and changes nothing. */
+GB_API(gb_status, gb_optim_step, gb_optim *optim);
+GB_API(void, gb_optim_zero_grad, gb_optim *optim);
+GB_API(gb_status, gb_optim_set_learning_rate, gb_optim *optim, double rate);
+GB_EXPORT void gb_optim_free(gb_optim *optim); /* NULL is ignored */
+
+#ifdef __cplusplus
+}
+#endif
+
+#include "gradblame_sites.h"
+
+#endif
