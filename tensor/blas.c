@@ -1,0 +1,83 @@
+#include "tensor/blas.h"
+
+#include "tensor/parallel.h"
+
+#include <cblas.h>
+#include <pthread.h>
+
+enum { MULTIPLY_ADDS_PER_UNIT = 12, SPLIT_MULTIPLE = 16 };
+
+/* A dimension of size 1 has no stride to speak of. */
+static bool rows_are_contiguous(Matrix matrix, int64_t rows, int64_t columns) {
+  return (columns == 1 || matrix.column_stride == 1) &&
+         (rows == 1 || (matrix.row_stride >= columns && matrix.row_stride <= MAX_BLAS_SIZE));
+}
+
+bool blas_accepts(Matrix matrix, int64_t rows, int64_t columns) {
+  return rows_are_contiguous(matrix, rows, columns) ||
+         rows_are_contiguous(transposed(matrix), columns, rows);
+}
+
+typedef struct {
+  enum CBLAS_TRANSPOSE transpose;
+  int leading;
+} Form;
+
+static Form form_of(Matrix matrix, int64_t rows, int64_t columns) {
+  if (rows_are_contiguous(matrix, rows, columns))
+    return (Form){CblasNoTrans, (int)(rows == 1 ? columns : matrix.row_stride)};
+  return (Form){CblasTrans, (int)(columns == 1 ? rows : matrix.column_stride)};
+}
+
+static void call_blas(const Gemm *p) {
+  Form a = form_of(p->a, p->m, p->k), b = form_of(p->b, p->k, p->n), c = form_of(p->c, p->m, p->n);
+  int m = (int)p->m, n = (int)p->n, k = (int)p->k;
+  if (p->dtype == GB_F32)
+    cblas_sgemm(CblasRowMajor, a.transpose, b.transpose, m, n, k, (float)p->scale, p->a.data,
+                a.leading, p->b.data, b.leading, p->accumulate, p->c.data, c.leading);
+  else
+    cblas_dgemm(CblasRowMajor, a.transpose, b.transpose, m, n, k, p->scale, p->a.data, a.leading,
+                p->b.data, b.leading, p->accumulate, p->c.data, c.leading);
+}
+
+static Matrix moved(Matrix matrix, gb_dtype dtype, int64_t rows, int64_t columns) {
+  int64_t offset = rows * matrix.row_stride + columns * matrix.column_stride;
+  matrix.data = (char *)matrix.data + offset * (int64_t)dtype_size(dtype);
+  return matrix;
+}
+
+/* The longer side of c is split, since each thread packs the whole of the other operand. */
+static double multiply_part(const void *context, int part, int64_t begin, int64_t end) {
+  (void)part;
+  Gemm p = *(const Gemm *)context;
+  begin *= SPLIT_MULTIPLE;
+  end *= SPLIT_MULTIPLE;
+  if (p.m >= p.n) {
+    p.m = MIN(end, p.m) - begin;
+    p.a = moved(p.a, p.dtype, begin, 0);
+    p.c = moved(p.c, p.dtype, begin, 0);
+  } else {
+    p.n = MIN(end, p.n) - begin;
+    p.b = moved(p.b, p.dtype, 0, begin);
+    p.c = moved(p.c, p.dtype, 0, begin);
+  }
+  call_blas(&p);
+  return 0;
+}
+
+int64_t gemm_work(int64_t m, int64_t n, int64_t k) {
+  return (int64_t)MIN((double)m * (double)n * (double)k / MULTIPLY_ADDS_PER_UNIT, 0x1p60) + 1;
+}
+
+/* OpenBLAS's own threads would fight ours for the cores. */
+static void use_one_blas_thread(void) { openblas_set_num_threads(1); }
+
+void gemm(const Gemm *product) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, use_one_blas_thread);
+  int64_t longer = MAX(product->m, product->n), shorter = MIN(product->m, product->n);
+  parallel_for(divide_up(longer, SPLIT_MULTIPLE), gemm_work(SPLIT_MULTIPLE, shorter, product->k),
+               multiply_part, product);
+}
+
+const char *gb_blas_kernel_name(void) { return openblas_get_corename(); }

@@ -1,0 +1,74 @@
+/* The vector kernels. tensor/kernels/ has each once; the build compiles them for every element type
+ * and instruction set. They take contiguous memory, and those that return a double return a bound
+ * on what they wrote (see storage.h). */
+#pragma once
+
+#include "callstack/settings.h"
+#include "tensor/shape.h"
+
+enum { MAX_VECTOR_BYTES = 64, MAX_MAP_INPUTS = 3, MAX_MAP_CONSTANTS = 3 };
+
+typedef enum {
+#define MAP(name, inputs, cost, formula) KERNEL_##name,
+#define FLOAT_MAP MAP
+#include "tensor/kernels/formulas.h"
+  KERNEL_COUNT
+} KernelId;
+
+typedef struct {
+  const void *data;
+  int64_t mask; /* -1 for an array; 0 for one value, repeated over MAX_VECTOR_BYTES */
+} MapInput;
+
+typedef double (*MapKernel)(int64_t count, void *out, const MapInput *in, const double *constants);
+
+/* A matrix of elements; strides count elements. */
+typedef struct {
+  void *data;
+  int64_t row_stride, column_stride;
+} Matrix;
+
+typedef enum { REDUCE_SUM, REDUCE_SQUARES, REDUCE_MAX, REDUCE_MIN } Reduction;
+
+typedef struct {
+  double decay, first_rate, second_rate, step_size, root_correction, eps;
+} AdamStep;
+
+typedef struct {
+  double learning_rate, momentum, weight_decay;
+} SgdStep;
+
+typedef struct {
+  /* All types. Indexed by the type of `from`. */
+  void (*convert[DTYPE_COUNT])(int64_t rows, int64_t columns, Matrix to, Matrix from);
+  MapKernel map[KERNEL_COUNT];
+  void (*reduce_rows)(Reduction, int64_t rows, int64_t length, void *out, const void *x);
+  void (*reduce_columns)(Reduction, int64_t rows, int64_t columns, int64_t row_stride, void *out,
+                         const void *x);
+
+  /* Floats only. */
+  double (*scan)(int64_t count, const void *x);
+  double (*softmax)(bool log, int64_t rows, int64_t length, void *out, const void *x);
+  double (*softmax_backward)(bool log, int64_t rows, int64_t length, void *out, const void *grad,
+                             const void *y);
+  /* Elements `first` onwards of the stream that `key` names; `first` is a multiple of RANDOM_BLOCK.
+   */
+  void (*random)(bool normal, uint64_t key, uint64_t first, int64_t count, void *out);
+  /* With `write` false these only find the bound, which covers weights and state. `velocity` may be
+   * NULL. */
+  double (*adamw)(const AdamStep *, bool write, int64_t count, void *weights, const void *grad,
+                  void *mean, void *square_mean);
+  double (*sgd)(const SgdStep *, bool write, int64_t count, void *weights, const void *grad,
+                void *velocity);
+} Kernels;
+
+enum { RANDOM_BLOCK = 32 };
+
+extern const Kernels *const kernel_tables[GB_KERNELS_AVX512 + 1][DTYPE_COUNT];
+
+/* The cost of one element, in the units of PARALLEL_GRAIN. */
+extern const uint8_t kernel_costs[KERNEL_COUNT];
+
+ALWAYS_INLINE const Kernels *kernels_for(gb_dtype dtype) {
+  return kernel_tables[settings.kernel_tier][dtype];
+}

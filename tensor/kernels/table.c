@@ -1,0 +1,35 @@
+/* Compiled once for each element type and instruction set; TABLE names the result. */
+#include "tensor/kernels/convert.h"
+#include "tensor/kernels/map.h"
+#include "tensor/kernels/reduce.h"
+
+#if IS_FLOAT
+#include "tensor/kernels/optimisers.h"
+#include "tensor/kernels/random.h"
+#include "tensor/kernels/softmax.h"
+#endif
+
+#define MAP(name, inputs, cost, formula) [KERNEL_##name] = map_##name,
+#if IS_FLOAT
+#define FLOAT_MAP MAP
+#else
+#define FLOAT_MAP(...)
+#endif
+
+const Kernels TABLE = {
+    .convert = {convert_f32, convert_f64, convert_i64, convert_bool},
+    .map =
+        {
+#include "tensor/kernels/formulas.h"
+        },
+    .reduce_rows = reduce_rows,
+    .reduce_columns = reduce_columns,
+#if IS_FLOAT
+    .scan = scan,
+    .softmax = softmax,
+    .softmax_backward = softmax_backward,
+    .random = random_fill,
+    .adamw = adamw,
+    .sgd = sgd,
+#endif
+};

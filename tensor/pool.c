@@ -1,0 +1,72 @@
+#include "tensor/pool.h"
+
+#include "callstack/error.h"
+#include "callstack/thread.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The cache may hold this, plus twice the most that the thread has had in use. A loop whose shapes
+ * keep changing overflows that and starts afresh; a steady one stays inside it. */
+enum { BASE_BUDGET = 16 << 20 };
+
+static Pool no_pool; /* always empty and always full, so that the inline paths need no NULL test */
+THREAD_LOCAL Pool *thread_pool = &no_pool;
+
+static void empty_cache(Pool *pool) {
+  for (int i = 0; i < POOL_CLASSES; i++)
+    while (pool->free[i]) {
+      void **block = pool->free[i];
+      pool->free[i] = *block;
+      free(block);
+    }
+  pool->held -= MIN(pool->held, pool->cached);
+  pool->cached = 0;
+}
+
+static void end_thread(void) {
+  empty_cache(thread_pool);
+  free(thread_pool);
+  thread_pool = &no_pool;
+}
+
+void *pool_take_from_system(size_t bytes) {
+  if (thread_pool == &no_pool) {
+    Pool *pool = calloc(1, sizeof *pool);
+    if (!pool) return FAIL_NO_MEMORY(sizeof *pool);
+    thread_pool = pool;
+    thread_on_exit(end_thread);
+  }
+  Pool *pool = thread_pool;
+  void *block = aligned_alloc(POOL_ALIGNMENT, bytes);
+  if (!block && pool->cached) {
+    empty_cache(pool);
+    block = aligned_alloc(POOL_ALIGNMENT, bytes);
+  }
+  if (!block) return FAIL_NO_MEMORY(bytes);
+  pool->held += bytes;
+  size_t in_use = pool->held - MIN(pool->held, pool->cached);
+  pool->budget = MAX(pool->budget, BASE_BUDGET + 2 * in_use);
+  return block;
+}
+
+void pool_overflow(void *block, size_t size) {
+  free(block);
+  if (thread_pool == &no_pool) return;
+  thread_pool->held -= MIN(thread_pool->held, size);
+  empty_cache(thread_pool);
+}
+
+bool vector_grow(void *items_pointer, size_t *capacity, size_t needed, size_t item_size) {
+  size_t grown = MAX(MAX(2 * *capacity, needed), 64);
+  void *old, *items = pool_alloc(grown * item_size);
+  if (!items) return false;
+  memcpy(&old, items_pointer, sizeof old);
+  if (old) {
+    memcpy(items, old, *capacity * item_size);
+    pool_free(old, *capacity * item_size);
+  }
+  memcpy(items_pointer, &items, sizeof items);
+  *capacity = grown;
+  return true;
+}
