@@ -1,0 +1,111 @@
+#include "autograd/api.h"
+
+static const int8_t rank_of_type[] = {[GB_BOOL] = 0, [GB_I64] = 1, [GB_F32] = 2, [GB_F64] = 3};
+
+/* PyTorch's rule: a zero-dim tensor, and after it a scalar, counts only if it is of a higher kind
+ * (bool, integer, float) than everything before it. */
+gb_dtype promoted_type(int count, Tensor *const *inputs) {
+  enum { DIMENSIONED, ZERO_DIM, NONE = -1 };
+  int widest[2] = {NONE, NONE};
+  bool any_scalar = false;
+  for (int i = 0; i < count; i++) {
+    const Tensor *x = inputs[i];
+    int *slot = &widest[x->shape.rank ? DIMENSIONED : ZERO_DIM];
+    if (x->is_scalar)
+      any_scalar = true;
+    else if (*slot == NONE || rank_of_type[x->dtype] > rank_of_type[*slot])
+      *slot = x->dtype;
+  }
+  int type = widest[DIMENSIONED], lesser = widest[ZERO_DIM];
+  if (type == NONE ||
+      (lesser != NONE && !is_float(type) && rank_of_type[lesser] > rank_of_type[type]))
+    type = lesser;
+  if (type == NONE) return GB_F64;
+  return any_scalar && !is_float(type) ? GB_F32 : (gb_dtype)type;
+}
+
+static bool all_scalars(int count, Tensor *const *inputs) {
+  for (int i = 0; i < count; i++)
+    if (!inputs[i]->is_scalar) return false;
+  return true;
+}
+
+bool elementwise_type(const Op *op, int count, Tensor *const *inputs, gb_dtype *dtype) {
+  if (op->types == SELECTION) {
+    if (!require_dtype(inputs[0], GB_BOOL, "condition")) return false;
+    *dtype = all_scalars(count - 1, inputs + 1) ? GB_F32 : promoted_type(count - 1, inputs + 1);
+    return true;
+  }
+  *dtype = op->types == LOGICAL ? GB_BOOL : promoted_type(count, inputs);
+  if (op->types == FLOATING && !is_float(*dtype)) *dtype = GB_F32;
+  if (op->types == NUMERIC && *dtype == GB_BOOL) return require_float(inputs[0], "operand");
+  /* A scalar stands for integers too, which f32 would round from 2^24 on. */
+  for (int i = 0; op->types == COMPARISON && i < count; i++)
+    if (inputs[i]->dtype == GB_I64 && inputs[count - 1 - i]->is_scalar) *dtype = GB_F64;
+  return true;
+}
+
+static Tensor *broadcast_output(gb_dtype dtype, int count, Tensor *const *inputs) {
+  gb_shape shape = inputs[0]->shape;
+  for (int i = 1; i < count; i++) {
+    if (broadcast_with(&shape, &inputs[i]->shape)) continue;
+    const Tensor *other = inputs[i - 1];
+    gb_shape pair = other->shape;
+    if (broadcast_with(&pair, &inputs[i]->shape)) other = inputs[0];
+    return FAIL_PAIR(GB_ERR_SHAPE, other, "left operand", inputs[i], "right operand",
+                     "shapes %s and %s do not broadcast.", SHAPE_TEXT(other->shape),
+                     SHAPE_TEXT(inputs[i]->shape));
+  }
+  for (int i = 0; i < count; i++)
+    if (same_shape(&shape, &inputs[i]->shape) && is_dense(inputs[i]))
+      return tensor_like(inputs[i], dtype);
+  return tensor_new(dtype, &shape);
+}
+
+Tensor *elementwise(const Op *op, const double *constants, int count, Tensor *const *inputs) {
+  const Tensor *first = inputs[0];
+  bool alike = true; /* floats of one type and shape, as in most calls */
+  for (int i = 0; i < count; i++) {
+    const Tensor *x = inputs[i];
+    if (UNLIKELY(!x)) return NULL;
+    alike =
+        alike && x->dtype == first->dtype && !x->is_scalar && same_shape(&x->shape, &first->shape);
+  }
+  gb_dtype dtype = first->dtype;
+  Tensor *out;
+  if (LIKELY(alike && is_float(dtype) && op->types <= FLOATING && first->contiguous)) {
+    out = tensor_like(first, dtype);
+  } else {
+    if (!elementwise_type(op, count, inputs, &dtype)) return NULL;
+    out = broadcast_output(op->types == COMPARISON ? GB_BOOL : dtype, count, inputs);
+    if (out) out->is_scalar = out->dtype == GB_F64 && all_scalars(count, inputs);
+  }
+  if (!out) return NULL;
+  out->storage->bound = map_into(out, &(Map){op->kernel, dtype, count, inputs, constants});
+  return record(op, out, constants, count, inputs);
+}
+
+Tensor *pass_gradient(Backprop *b, int input) {
+  (void)input;
+  return b->grad;
+}
+
+const Op add_op = {"add", pass_gradient, POINTWISE(add)};
+
+Tensor *op_add(Tensor *a, Tensor *b) { return ELEMENTWISE(&add_op, a, b); }
+
+static const Op copy_op = {"clone", pass_gradient, .moves = true, .feeds = feeds_pointwise};
+
+Tensor *op_clone(Tensor *x) {
+  Tensor *copy = x ? tensor_copy(x, x->dtype) : NULL;
+  if (copy) copy->is_scalar = x->is_scalar;
+  return RECORD(&copy_op, copy, NULL, x);
+}
+
+Tensor *op_contiguous(Tensor *x) { return x && x->contiguous ? x : op_clone(x); }
+
+Tensor *op_cast(Tensor *x, gb_dtype dtype) {
+  if (!x || (x->dtype == dtype && !x->is_scalar)) return x;
+  Tensor *out = check_dtype(dtype) ? tensor_like(x, dtype) : NULL;
+  return out ? RECORD(&copy_op, with_bound(out, copy_into(out, x)), NULL, x) : NULL;
+}

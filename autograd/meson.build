@@ -1,0 +1,17 @@
+sources += files(
+  'api.c',
+  'backward.c',
+  'blame.c',
+  'blame_non_finite.c',
+  'elementwise.c',
+  'follow.c',
+  'in_place.c',
+  'leaf.c',
+  'node.c',
+  'plan.c',
+  'runner.c',
+  'sum.c',
+  'trace.c',
+  'view.c',
+  'window.c',
+)

@@ -1,0 +1,140 @@
+#include "autograd/node.h"
+
+#include "autograd/trace.h"
+
+#include <string.h>
+
+THREAD_LOCAL GradState grad_state;
+
+bool gb_set_grad_enabled(bool enabled) {
+  bool before = !grad_state.no_grad;
+  grad_state.no_grad = !enabled;
+  return before;
+}
+
+bool gb_is_grad_enabled(void) { return !grad_state.no_grad; }
+
+static void destroy_node(void *object) {
+  Node *node = object;
+  for (uint32_t i = 0; i < edge_count(node); i++) {
+    if (node->edges[i].saved) tensor_unref(node->edges[i].saved);
+    counted_release(node->edges[i].node);
+  }
+  if (node->op->destroy_attrs) node->op->destroy_attrs(node_attrs(node));
+  pool_free(node, node->size);
+}
+
+static void share_node(void *object) {
+  Node *node = object;
+  for (uint32_t i = 0; i < edge_count(node); i++) {
+    tensor_share(node->edges[i].saved);
+    counted_share(node->edges[i].node);
+  }
+  if (node->op->share_attrs) node->op->share_attrs(node_attrs(node));
+}
+
+static const CountedType node_type = {destroy_node, share_node};
+
+inline Node *node_new(const Op *op, const Tensor *out, uint32_t input_count, bool saves_output,
+                      size_t attrs_size) {
+  size_t size = sizeof(Node) + (input_count + saves_output) * sizeof(Edge) + attrs_size;
+  Node *node = pool_alloc(size);
+  if (!node) return NULL;
+  *node = (Node){.counted = {1, false, &node_type},
+                 .op = op,
+                 .name = reported_name(op),
+                 .stack = current_stack(),
+                 .size = (uint32_t)size,
+                 .input_count = input_count,
+                 .dtype = out->dtype,
+                 .saves_output = saves_output,
+                 .shape = out->shape};
+  if (saves_output) node->edges[input_count] = (Edge){0};
+  return node;
+}
+
+inline void edge_connect(Edge *edge, const Tensor *x) {
+  *edge =
+      (Edge){requires_grad(x) ? counted_ref(x->node) : NULL, NULL, 0, x->storage->source, x->made};
+}
+
+inline void edge_save(Node *node, Edge *edge, Tensor *x) {
+  if (x == ABSENT) return;
+  edge->saved = tensor_ref(x);
+  edge->version = x->storage->version;
+  node->has_saved = true;
+  if (!atomic_load_explicit(&x->storage->saved, memory_order_relaxed))
+    atomic_store_explicit(&x->storage->saved, true, memory_order_relaxed);
+}
+
+void node_free_saved(Node *node, StackId by) {
+  if (!node->has_saved || node->freed) return;
+  node->freed = true;
+  node->freed_by = by;
+  for (uint32_t i = 0; i < edge_count(node); i++) {
+    if (node->edges[i].saved) tensor_unref(node->edges[i].saved);
+    node->edges[i].saved = NULL;
+  }
+}
+
+inline bool record_history(const Op *op, Tensor *out, const void *attrs, int count,
+                           Tensor *const *inputs) {
+  bool tracked = false;
+  unsigned saves = 0;
+  for (int i = 0; i < count; i++) {
+    if (!out->cut) out->cut = inputs[i]->cut;
+    if (!requires_grad(inputs[i])) continue;
+    tracked = true;
+    if (i < MAX_FIXED_INPUTS) saves |= op->saves[i];
+  }
+  if (!tracked) return true;
+  if (grad_state.no_grad || !op->derivative || !is_float(out->dtype)) {
+    out->cut = current_stack();
+    return true;
+  }
+
+  Node *node = node_new(op, out, (uint32_t)count, saves & SAVE(OUTPUT), op->attrs_size);
+  if (!node) return false;
+  for (int i = 0; i < count; i++) {
+    edge_connect(&node->edges[i], inputs[i]);
+    if (i < MAX_FIXED_INPUTS && saves & SAVE(i)) edge_save(node, &node->edges[i], inputs[i]);
+  }
+  if (node->saves_output) edge_save(node, &node->edges[count], out);
+  if (op->attrs_size) memcpy(node_attrs(node), attrs, op->attrs_size);
+  out->node = node;
+  out->cut = 0;
+  return true;
+}
+
+inline void record_values(const Op *op, Tensor *out, const void *attrs, int count,
+                          Tensor *const *inputs) {
+  if (op->moves) out->storage->source = inputs[0]->storage->source;
+  if (UNLIKELY(!bound_is_small(out->storage->bound)) && settings.check_nan_inf)
+    trace_if_non_finite(op, out, attrs, count, inputs);
+}
+
+Tensor *record(const Op *op, Tensor *out, const void *attrs, int count, Tensor *const *inputs) {
+  if (!out || !record_history(op, out, attrs, count, inputs)) return NULL;
+  if (!op->is_view) record_values(op, out, attrs, count, inputs);
+  return out;
+}
+
+void adopt_history(Tensor *x, const Tensor *from) {
+  Node *old = x->node;
+  x->node = counted_ref(from->node);
+  x->cut = from->cut;
+  if (is_shared(x)) counted_share(x->node);
+  counted_release(old);
+}
+
+const char *format_node_name(char *buffer, const char *op_name) {
+  static const char suffix[] = "GradNode", leaf[] = "GradNodeAccumulation";
+  if (strcmp(op_name, "param") == 0) return memcpy(buffer, leaf, sizeof leaf);
+  size_t length = 0;
+  for (const char *c = op_name; *c && length < NAME_SIZE - sizeof suffix; c++) {
+    bool starts_word = c == op_name || c[-1] == '_';
+    if (*c != '_') buffer[length++] = starts_word && *c >= 'a' && *c <= 'z' ? *c - 'a' + 'A' : *c;
+  }
+  memcpy(buffer + length, suffix, sizeof suffix);
+  return buffer;
+}

@@ -1,0 +1,71 @@
+/* The graph. A node is one recorded op; it keeps its inputs' nodes and its saved values alive. */
+#pragma once
+
+#include "autograd/op.h"
+
+typedef struct {
+  Node *node;    /* NULL if the input needs no gradient */
+  Tensor *saved; /* held by a `refs` count, or NULL */
+  uint64_t version;
+  StackId source; /* of the input's values */
+  StackId made;
+} Edge;
+
+struct Node {
+  Counted counted;
+  const Op *op;
+  const char *name; /* of the op that the user called */
+  StackId stack;
+  uint32_t plan_index; /* meaningful only while a backward pass is being planned */
+  uint32_t size;
+  uint32_t input_count;
+  StackId freed_by;
+  gb_dtype dtype : 8; /* of the output */
+  bool has_saved;
+  bool saves_output;
+  bool freed; /* its saved values are gone */
+  gb_shape shape;
+  Edge edges[]; /* the inputs, then the output if that is saved; the op's attrs follow */
+};
+
+typedef struct {
+  bool no_grad;
+  Backprop *running; /* the innermost node that is being differentiated */
+} GradState;
+
+extern THREAD_LOCAL GradState grad_state;
+
+/* The node whose built-in derivative is making the current op, or NULL. */
+static inline Backprop *current_derivative(void) {
+  Backprop *running = grad_state.running;
+  return running && running->call == this_thread.call ? running : NULL;
+}
+
+/* Reports name the op that the user called, and not those that it is composed of. */
+static inline const char *reported_name(const Op *op) {
+  return current_derivative() ? op->name : this_thread.call->name;
+}
+
+static inline bool requires_grad(const Tensor *x) { return x->node && !x->frozen; }
+static inline uint32_t edge_count(const Node *node) {
+  return node->input_count + node->saves_output;
+}
+static inline void *node_attrs(const Node *node) { return (void *)&node->edges[edge_count(node)]; }
+
+/* A node for `out` with empty edges, and one reference. */
+Node *node_new(const Op *op, const Tensor *out, uint32_t input_count, bool saves_output,
+               size_t attrs_size);
+void edge_connect(Edge *edge, const Tensor *x);
+void edge_save(Node *node, Edge *edge, Tensor *x);
+void node_free_saved(Node *node, StackId by);
+
+/* The two halves of record(), which an in-place op takes in the other order. */
+bool record_history(const Op *op, Tensor *out, const void *attrs, int count, Tensor *const *inputs);
+void record_values(const Op *op, Tensor *out, const void *attrs, int count, Tensor *const *inputs);
+
+/* Gives x the history of `from`. */
+void adopt_history(Tensor *x, const Tensor *from);
+
+/* "sum_dim" gives "SumDimGradNode". */
+const char *format_node_name(char *buffer, const char *op_name);
+#define NODE_NAME(op_name) format_node_name((char[NAME_SIZE]){0}, op_name)

@@ -1,0 +1,58 @@
+/* Tensors from data, from constants and from random numbers. */
+#include "ops/ops.h"
+#include "tensor/parallel.h"
+#include "tensor/random.h"
+
+static const Op data_op = {"data"};
+
+static Tensor *as_data(Tensor *x) { return record(&data_op, x, NULL, 0, NULL); }
+
+typedef struct {
+  Tensor *out;
+  const char *data;
+} Import;
+
+static double import_part(const void *context, int part, int64_t begin, int64_t end) {
+  (void)part;
+  const Import *import = context;
+  gb_dtype dtype = import->out->dtype;
+  MapInput from = {import->data + begin * (int64_t)dtype_size(dtype), -1};
+  return kernels_for(dtype)->map[KERNEL_copy](end - begin, element_at(import->out, begin), &from,
+                                              no_constants);
+}
+
+static Tensor *from_data(gb_dtype dtype, const void *data, gb_shape shape) {
+  Tensor *out = tensor_new(dtype, &shape);
+  if (!out || out->numel == 0) return out;
+  if (!data) return FAIL(GB_ERR_ARGUMENT, "the data for shape %s is NULL.", SHAPE_TEXT(shape));
+  return as_data(with_bound(out, parallel_for(out->numel, 1, import_part, &(Import){out, data})));
+}
+
+PUBLIC_OP(from_f32, (const float *data, gb_shape shape), from_data(GB_F32, data, shape))
+PUBLIC_OP(from_f64, (const double *data, gb_shape shape), from_data(GB_F64, data, shape))
+PUBLIC_OP(from_i64, (const int64_t *data, gb_shape shape), from_data(GB_I64, data, shape))
+PUBLIC_OP(from_bool, (const bool *data, gb_shape shape), from_data(GB_BOOL, data, shape))
+
+PUBLIC_OP(scalar, (double value), as_data(scalar(value)))
+PUBLIC_OP(zeros, (gb_shape shape), tensor_zeros(GB_F32, &shape))
+PUBLIC_OP(ones, (gb_shape shape), tensor_full(GB_F32, &shape, 1))
+PUBLIC_OP(full, (gb_shape shape, double value), as_data(tensor_full(GB_F32, &shape, value)))
+
+PUBLIC_OP(rand, (gb_shape shape), tensor_random(GB_F32, &shape, false))
+PUBLIC_OP(randn, (gb_shape shape), tensor_random(GB_F32, &shape, true))
+
+/* Up to 2^40 the 53 random bits leave a bias of at most 1 in 8,192. */
+static Tensor *random_integers(int64_t high, gb_shape shape) {
+  if (high < 1 || high > (int64_t)1 << 40)
+    return FAIL(GB_ERR_ARGUMENT, "high is %lld, but must be 1 to 2^40.", (long long)high);
+  return op_cast(op_scale(tensor_random(GB_F64, &shape, false), (double)high), GB_I64);
+}
+PUBLIC_OP(randint, (int64_t high, gb_shape shape), random_integers(high, shape))
+
+static const Op detach_op = {"detach", .is_view = true};
+
+static Tensor *detach(Tensor *x) { return RECORD(&detach_op, x ? tensor_alias(x) : NULL, NULL, x); }
+
+PUBLIC_OP(detach, (gb_tensor * x), detach(arg(x)))
+PUBLIC_OP(clone, (gb_tensor * x), op_clone(arg(x)))
+PUBLIC_OP(cast, (gb_tensor * x, gb_dtype dtype), op_cast(arg(x), dtype))

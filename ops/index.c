@@ -1,0 +1,163 @@
+/* gather and scatter_add, each the other's derivative. index_select and embedding are gathers whose
+ * index is repeated, with stride 0, over the other dimensions. */
+#include "ops/ops.h"
+#include "tensor/parallel.h"
+
+#include <string.h>
+
+bool check_indices(const Tensor *index, int64_t limit, const int64_t *exempt, const char *name) {
+  if (!require_dtype(index, GB_I64, name)) return false;
+  const Tensor *flat = as_contiguous((Tensor *)index, GB_I64);
+  if (!flat) return false;
+  const int64_t *values = (const int64_t *)flat->data;
+  int64_t bad = 0, first = 0;
+  for (int64_t i = flat->numel; i-- > 0;)
+    if (UNLIKELY((uint64_t)values[i] >= (uint64_t)limit) && !(exempt && values[i] == *exempt))
+      bad++, first = i;
+  if (bad == 0) return true;
+
+  int64_t place[MAX_RANK] = {0};
+  index_at(&index->shape, first, place);
+  blame_operand(
+      REJECT(GB_ERR_INDEX,
+             "%s %lld at %s is out of range: it must be 0 to %lld (%lld of %lld are not).", name,
+             (long long)values[first], INDEX_TEXT(place, index->shape.rank), (long long)limit - 1,
+             (long long)bad, (long long)index->numel),
+      index, name);
+  return false;
+}
+
+/* Pairs each element of `listed`, which has the index's shape, with one of `table`. The last
+ * dimension is the inner loop. */
+typedef struct {
+  Tensor *table, *listed;
+  const Tensor *index;
+  int dim;
+  bool scatter;
+} Pairing;
+
+typedef struct {
+  int64_t count;
+  int64_t table_step, jump, listed_step, index_step;
+} Run;
+
+#define RUN_AS(Type)                                                            \
+  do {                                                                          \
+    Type *restrict t = table, *restrict l = listed;                             \
+    if (run.index_step == 0 && run.table_step == 1 && run.listed_step == 1) {   \
+      t += *index * run.jump;                                                   \
+      if (scatter)                                                              \
+        for (int64_t i = 0; i < run.count; i++) t[i] += l[i];                   \
+      else                                                                      \
+        memcpy(l, t, (size_t)run.count * sizeof *l);                            \
+      return;                                                                   \
+    }                                                                           \
+    for (int64_t i = 0; i < run.count; i++) {                                   \
+      int64_t cell = i * run.table_step + index[i * run.index_step] * run.jump; \
+      if (scatter)                                                              \
+        t[cell] += l[i * run.listed_step];                                      \
+      else                                                                      \
+        l[i * run.listed_step] = t[cell];                                       \
+    }                                                                           \
+  } while (0)
+
+static void pair_run(gb_dtype dtype, bool scatter, Run run, void *table, void *listed,
+                     const int64_t *index) {
+  if (dtype == GB_F32)
+    RUN_AS(float);
+  else if (dtype == GB_F64)
+    RUN_AS(double);
+  else if (dtype == GB_I64)
+    RUN_AS(uint64_t);
+  else
+    RUN_AS(bool);
+}
+
+static double pair_rows(const void *context, int part, int64_t begin, int64_t end) {
+  (void)part;
+  const Pairing *p = context;
+  gb_shape rows = p->index->shape;
+  int last = --rows.rank;
+  int64_t table_stride[MAX_RANK], at[MAX_RANK] = {0};
+  memcpy(table_stride, p->table->stride, sizeof table_stride);
+  table_stride[p->dim] = 0;
+  Run run = {rows.dim[last], table_stride[last], p->table->stride[p->dim], p->listed->stride[last],
+             p->index->stride[last]};
+  index_at(&rows, begin, at);
+  for (int64_t row = begin; row < end; row++, next_index(&rows, at))
+    pair_run(p->table->dtype, p->scatter, run,
+             element_at(p->table, offset_of(last, table_stride, at)),
+             element_at(p->listed, offset_of(last, p->listed->stride, at)),
+             element_at(p->index, offset_of(last, p->index->stride, at)));
+  return 0;
+}
+
+/* Rows of a scatter meet in the table unless it runs along them, so only then are they split. */
+static void pair_up(Pairing p) {
+  if (p.index->numel == 0) return;
+  int last = p.index->shape.rank - 1;
+  bool independent = !p.scatter || p.dim == last;
+  parallel_for(shape_span(&p.index->shape, 0, last), independent ? p.index->shape.dim[last] : 0,
+               pair_rows, &p);
+}
+
+static Tensor *op_scatter_add(Tensor *x, int dim, Tensor *index, Tensor *source);
+
+static Tensor *gather_derivative(Backprop *b, int input) {
+  int dim = *(const int *)b->attrs;
+  Tensor *zeros = op_expand(tensor_zeros(b->grad->dtype, &SCALAR_SHAPE), input_shape(b, input));
+  return op_scatter_add(zeros, dim, saved(b, 1), b->grad);
+}
+
+static bool feeds_gather(const Trace *trace, int input, const int64_t *index, Region *region) {
+  double picked;
+  feeds_along_dim(trace, input, index, region);
+  if (snapshot_read(&trace->inputs[1], index, &picked))
+    region_pin(region, *(const int *)trace->attrs, (int64_t)picked);
+  return true;
+}
+
+static const Op gather_op = {"gather",    gather_derivative, {SAVE(1)},
+                             sizeof(int), .moves = true,     .feeds = feeds_gather};
+
+Tensor *op_gather(Tensor *x, int dim, Tensor *index) {
+  Tensor *out = x && index ? tensor_new(x->dtype, &index->shape) : NULL;
+  if (!out) return NULL;
+  pair_up((Pairing){x, out, index, dim, false});
+  return RECORD(&gather_op, with_bound(out, bound_of_tensor(x)), &dim, x, index);
+}
+
+static Tensor *scatter_derivative(Backprop *b, int input) {
+  return input == 0 ? b->grad : op_gather(b->grad, *(const int *)b->attrs, saved(b, 1));
+}
+
+/* Of the source elements that land here, a bad one. */
+static bool feeds_scatter(const Trace *trace, int input, const int64_t *index, Region *region) {
+  if (input == 0) return feeds_pointwise(trace, input, index, region);
+  int dim = *(const int *)trace->attrs;
+  const gb_shape *shape = &trace->inputs[1].layout.shape;
+  feeds_along_dim(trace, input, index, region);
+  for (int d = 0; d < shape->rank; d++)
+    if (region->end[d] > shape->dim[d]) return false;
+  for (int64_t i = 0; i < shape->dim[dim]; i++) {
+    double target, value;
+    region_pin(region, dim, i);
+    if (snapshot_read(&trace->inputs[1], region->begin, &target) && target == (double)index[dim] &&
+        snapshot_read(&trace->inputs[2], region->begin, &value) && !isfinite(value))
+      return true;
+  }
+  return false;
+}
+
+static const Op scatter_op = {
+    "scatter_add", scatter_derivative, {0, 0, SAVE(1)}, sizeof(int), .feeds = feeds_scatter};
+
+/* `source` has the index's shape. */
+static Tensor *op_scatter_add(Tensor *x, int dim, Tensor *index, Tensor *source) {
+  Tensor *out = x && index && source ? tensor_copy(x, x->dtype) : NULL;
+  if (!out) return NULL;
+  pair_up((Pairing){out, source, index, dim, true});
+  double bound = bound_of_tensor(x) + 2 * bound_of_tensor(source) * (double)index->shape.dim[dim];
+  return RECORD(&scatter_op, with_bound(out, bound_is_small(bound) ? bound : BOUND_UNKNOWN), &dim,
+                x, index, source);
+}

@@ -1,0 +1,5 @@
+sources += files(
+  'adamw.c',
+  'optim.c',
+  'sgd.c',
+)
