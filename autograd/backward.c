@@ -82,8 +82,9 @@ static bool backward(Tensor *y, Tensor *given_seed, gb_backward_options options)
   return succeeded;
 }
 
-PUBLIC_STATUS(backward, (gb_tensor * loss), backward(arg(loss), ABSENT, (gb_backward_options){0}))
-PUBLIC_STATUS(backward_with, (gb_tensor * loss, gb_backward_options options),
+PUBLIC_STATUS(backward, TAKES(gb_tensor *loss),
+              backward(arg(loss), ABSENT, (gb_backward_options){0}))
+PUBLIC_STATUS(backward_with, TAKES(gb_tensor *loss, gb_backward_options options),
               backward(arg(loss), ABSENT, options))
-PUBLIC_STATUS(backward_from, (gb_tensor * y, gb_tensor *seed, gb_backward_options options),
+PUBLIC_STATUS(backward_from, TAKES(gb_tensor *y, gb_tensor *seed, gb_backward_options options),
               backward(arg(y), optional_arg(seed), options))

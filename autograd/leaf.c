@@ -71,8 +71,8 @@ static bool has_gradient(const Tensor *x) {
   return exists;
 }
 
-PUBLIC_OP(param, (const char *name, gb_tensor *initial), param_new(name, arg(initial)))
-PUBLIC_OP(grad, (gb_tensor * param), stored_gradient(arg(param)))
-PUBLIC(bool, has_grad, (gb_tensor * param), has_gradient(handle_resolve(param)))
-PUBLIC(void, zero_grad, (gb_tensor * param),
+PUBLIC_OP(param, TAKES(const char *name, gb_tensor *initial), param_new(name, arg(initial)))
+PUBLIC_OP(grad, TAKES(gb_tensor *param), stored_gradient(arg(param)))
+PUBLIC(bool, has_grad, TAKES(gb_tensor *param), has_gradient(handle_resolve(param)))
+PUBLIC(void, zero_grad, TAKES(gb_tensor *param),
        leaf_clear_gradient(require_leaf(handle_resolve(param))))

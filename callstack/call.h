@@ -56,6 +56,7 @@ ALWAYS_INLINE void call_leave(Call *call) {
   __attribute__((cleanup(call_leave))) Call call; \
   call_enter(&call, name, site, __builtin_frame_address(0))
 
+#define TAKES(...) (__VA_ARGS__)
 #define UNPARENTHESISE(...) __VA_ARGS__
 
 /* Defines gb_NAME and gb_NAME_at, which both return `result`. They are never inlined, even under

@@ -100,13 +100,13 @@ static bool set_report_path(const char *path) {
   return true;
 }
 
-PUBLIC(gb_status, set_call_stack_level, (int level), set(LEVEL, level))
-PUBLIC(gb_status, set_check_nan_inf, (bool on), set(CHECK, on))
-PUBLIC(gb_status, set_verbose, (bool on), set(VERBOSE, on))
-PUBLIC(gb_status, set_threads, (int count), set(THREADS, count))
-PUBLIC(gb_status, set_on_error, (gb_on_error action), set(ON_ERROR, action))
-PUBLIC(gb_status, set_kernel_tier, (gb_kernel_tier tier), set(KERNELS, tier))
-PUBLIC(gb_status, set_report_path, (const char *path), status_of(set_report_path(path)))
+PUBLIC(gb_status, set_call_stack_level, TAKES(int level), set(LEVEL, level))
+PUBLIC(gb_status, set_check_nan_inf, TAKES(bool on), set(CHECK, on))
+PUBLIC(gb_status, set_verbose, TAKES(bool on), set(VERBOSE, on))
+PUBLIC(gb_status, set_threads, TAKES(int count), set(THREADS, count))
+PUBLIC(gb_status, set_on_error, TAKES(gb_on_error action), set(ON_ERROR, action))
+PUBLIC(gb_status, set_kernel_tier, TAKES(gb_kernel_tier tier), set(KERNELS, tier))
+PUBLIC(gb_status, set_report_path, TAKES(const char *path), status_of(set_report_path(path)))
 
 const char *gb_kernel_tier_name(void) {
   ENTER("kernel_tier_name", NULL);

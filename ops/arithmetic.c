@@ -1,7 +1,8 @@
 #include "ops/ops.h"
 
-PUBLIC_OP(add, (gb_tensor * a, gb_tensor *b), op_add(arg(a), arg(b)))
-PUBLIC_IN_PLACE(add_, (gb_tensor * x, gb_tensor *y), elementwise_in_place(&add_op, arg(x), arg(y)))
+PUBLIC_OP(add, TAKES(gb_tensor *a, gb_tensor *b), op_add(arg(a), arg(b)))
+PUBLIC_IN_PLACE(add_, TAKES(gb_tensor *x, gb_tensor *y),
+                elementwise_in_place(&add_op, arg(x), arg(y)))
 
 static Tensor *neg_derivative(Backprop *b, int input) {
   (void)input;
@@ -9,13 +10,14 @@ static Tensor *neg_derivative(Backprop *b, int input) {
 }
 static const Op neg_op = {"neg", neg_derivative, POINTWISE(neg), .types = NUMERIC, .moves = true};
 Tensor *op_neg(Tensor *x) { return ELEMENTWISE(&neg_op, x); }
-PUBLIC_OP(neg, (gb_tensor * x), op_neg(arg(x)))
+PUBLIC_OP(neg, TAKES(gb_tensor *x), op_neg(arg(x)))
 
 static Tensor *sub_derivative(Backprop *b, int input) { return input ? op_neg(b->grad) : b->grad; }
 static const Op sub_op = {"sub", sub_derivative, POINTWISE(sub), .types = NUMERIC};
 Tensor *op_sub(Tensor *a, Tensor *b) { return ELEMENTWISE(&sub_op, a, b); }
-PUBLIC_OP(sub, (gb_tensor * a, gb_tensor *b), op_sub(arg(a), arg(b)))
-PUBLIC_IN_PLACE(sub_, (gb_tensor * x, gb_tensor *y), elementwise_in_place(&sub_op, arg(x), arg(y)))
+PUBLIC_OP(sub, TAKES(gb_tensor *a, gb_tensor *b), op_sub(arg(a), arg(b)))
+PUBLIC_IN_PLACE(sub_, TAKES(gb_tensor *x, gb_tensor *y),
+                elementwise_in_place(&sub_op, arg(x), arg(y)))
 
 static Tensor *mul_derivative(Backprop *b, int input) {
   return op_mul(b->grad, saved(b, 1 - input));
@@ -23,8 +25,9 @@ static Tensor *mul_derivative(Backprop *b, int input) {
 static const Op mul_op = {"mul", mul_derivative, {SAVE(1), SAVE(0)}, POINTWISE(mul)};
 Tensor *op_mul(Tensor *a, Tensor *b) { return ELEMENTWISE(&mul_op, a, b); }
 Tensor *op_scale(Tensor *x, double factor) { return op_mul(x, scalar(factor)); }
-PUBLIC_OP(mul, (gb_tensor * a, gb_tensor *b), op_mul(arg(a), arg(b)))
-PUBLIC_IN_PLACE(mul_, (gb_tensor * x, gb_tensor *y), elementwise_in_place(&mul_op, arg(x), arg(y)))
+PUBLIC_OP(mul, TAKES(gb_tensor *a, gb_tensor *b), op_mul(arg(a), arg(b)))
+PUBLIC_IN_PLACE(mul_, TAKES(gb_tensor *x, gb_tensor *y),
+                elementwise_in_place(&mul_op, arg(x), arg(y)))
 
 /* g / b, and -g ((a / b) / b), which does not overflow where b^2 would */
 static Tensor *div_derivative(Backprop *b, int input) {
@@ -43,8 +46,9 @@ static const Op div_op = {"div",
                           .types = FLOATING,
                           .hazards = HAZARDS({false, ZERO_DIVISOR}, {true, ZERO_DIVISOR})};
 Tensor *op_div(Tensor *a, Tensor *b) { return ELEMENTWISE(&div_op, a, b); }
-PUBLIC_OP(div, (gb_tensor * a, gb_tensor *b), op_div(arg(a), arg(b)))
-PUBLIC_IN_PLACE(div_, (gb_tensor * x, gb_tensor *y), elementwise_in_place(&div_op, arg(x), arg(y)))
+PUBLIC_OP(div, TAKES(gb_tensor *a, gb_tensor *b), op_div(arg(a), arg(b)))
+PUBLIC_IN_PLACE(div_, TAKES(gb_tensor *x, gb_tensor *y),
+                elementwise_in_place(&div_op, arg(x), arg(y)))
 
 static Tensor *assign_derivative(Backprop *b, int input) {
   return input ? b->grad : tensor_zeros(b->grad->dtype, &b->grad->shape);
@@ -54,7 +58,7 @@ static bool feeds_assign(const Trace *trace, int input, const int64_t *index, Re
 }
 static const Op assign_op = {"copy_", assign_derivative, .kernel = KERNEL_assign,
                              .broadcasts = true, .feeds = feeds_assign};
-PUBLIC_IN_PLACE(copy_, (gb_tensor * x, gb_tensor *source),
+PUBLIC_IN_PLACE(copy_, TAKES(gb_tensor *x, gb_tensor *source),
                 elementwise_in_place(&assign_op, arg(x), arg(source)))
-PUBLIC_IN_PLACE(fill_, (gb_tensor * x, double value),
+PUBLIC_IN_PLACE(fill_, TAKES(gb_tensor *x, double value),
                 elementwise_in_place(&assign_op, arg(x), scalar(value)))

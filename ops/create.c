@@ -28,18 +28,18 @@ static Tensor *from_data(gb_dtype dtype, const void *data, gb_shape shape) {
   return as_data(with_bound(out, parallel_for(out->numel, 1, import_part, &(Import){out, data})));
 }
 
-PUBLIC_OP(from_f32, (const float *data, gb_shape shape), from_data(GB_F32, data, shape))
-PUBLIC_OP(from_f64, (const double *data, gb_shape shape), from_data(GB_F64, data, shape))
-PUBLIC_OP(from_i64, (const int64_t *data, gb_shape shape), from_data(GB_I64, data, shape))
-PUBLIC_OP(from_bool, (const bool *data, gb_shape shape), from_data(GB_BOOL, data, shape))
+PUBLIC_OP(from_f32, TAKES(const float *data, gb_shape shape), from_data(GB_F32, data, shape))
+PUBLIC_OP(from_f64, TAKES(const double *data, gb_shape shape), from_data(GB_F64, data, shape))
+PUBLIC_OP(from_i64, TAKES(const int64_t *data, gb_shape shape), from_data(GB_I64, data, shape))
+PUBLIC_OP(from_bool, TAKES(const bool *data, gb_shape shape), from_data(GB_BOOL, data, shape))
 
-PUBLIC_OP(scalar, (double value), as_data(scalar(value)))
-PUBLIC_OP(zeros, (gb_shape shape), tensor_zeros(GB_F32, &shape))
-PUBLIC_OP(ones, (gb_shape shape), tensor_full(GB_F32, &shape, 1))
-PUBLIC_OP(full, (gb_shape shape, double value), as_data(tensor_full(GB_F32, &shape, value)))
+PUBLIC_OP(scalar, TAKES(double value), as_data(scalar(value)))
+PUBLIC_OP(zeros, TAKES(gb_shape shape), tensor_zeros(GB_F32, &shape))
+PUBLIC_OP(ones, TAKES(gb_shape shape), tensor_full(GB_F32, &shape, 1))
+PUBLIC_OP(full, TAKES(gb_shape shape, double value), as_data(tensor_full(GB_F32, &shape, value)))
 
-PUBLIC_OP(rand, (gb_shape shape), tensor_random(GB_F32, &shape, false))
-PUBLIC_OP(randn, (gb_shape shape), tensor_random(GB_F32, &shape, true))
+PUBLIC_OP(rand, TAKES(gb_shape shape), tensor_random(GB_F32, &shape, false))
+PUBLIC_OP(randn, TAKES(gb_shape shape), tensor_random(GB_F32, &shape, true))
 
 /* Up to 2^40 the 53 random bits leave a bias of at most 1 in 8,192. */
 static Tensor *random_integers(int64_t high, gb_shape shape) {
@@ -47,12 +47,12 @@ static Tensor *random_integers(int64_t high, gb_shape shape) {
     return FAIL(GB_ERR_ARGUMENT, "high is %lld, but must be 1 to 2^40.", (long long)high);
   return op_cast(op_scale(tensor_random(GB_F64, &shape, false), (double)high), GB_I64);
 }
-PUBLIC_OP(randint, (int64_t high, gb_shape shape), random_integers(high, shape))
+PUBLIC_OP(randint, TAKES(int64_t high, gb_shape shape), random_integers(high, shape))
 
 static const Op detach_op = {"detach", .is_view = true};
 
 static Tensor *detach(Tensor *x) { return RECORD(&detach_op, x ? tensor_alias(x) : NULL, NULL, x); }
 
-PUBLIC_OP(detach, (gb_tensor * x), detach(arg(x)))
-PUBLIC_OP(clone, (gb_tensor * x), op_clone(arg(x)))
-PUBLIC_OP(cast, (gb_tensor * x, gb_dtype dtype), op_cast(arg(x), dtype))
+PUBLIC_OP(detach, TAKES(gb_tensor *x), detach(arg(x)))
+PUBLIC_OP(clone, TAKES(gb_tensor *x), op_clone(arg(x)))
+PUBLIC_OP(cast, TAKES(gb_tensor *x, gb_dtype dtype), op_cast(arg(x), dtype))

@@ -13,7 +13,7 @@ static Tensor *mse_loss(Tensor *prediction, Tensor *target) {
   Tensor *error = op_sub(prediction, target);
   return op_mean(op_mul(error, error), all_dims(error));
 }
-PUBLIC_OP(mse_loss, (gb_tensor * prediction, gb_tensor *target),
+PUBLIC_OP(mse_loss, TAKES(gb_tensor *prediction, gb_tensor *target),
           mse_loss(arg(prediction), arg(target)))
 
 static Tensor *cross_entropy(Tensor *logits, Tensor *labels) {
@@ -31,5 +31,5 @@ static Tensor *cross_entropy(Tensor *logits, Tensor *labels) {
       op_gather(op_softmax(logits, class_dim, true), class_dim, op_unsqueeze(labels, class_dim));
   return op_div(op_sum(picked, all_dims(picked)), scalar(-(double)labels->numel));
 }
-PUBLIC_OP(cross_entropy, (gb_tensor * logits, gb_tensor *labels),
+PUBLIC_OP(cross_entropy, TAKES(gb_tensor *logits, gb_tensor *labels),
           cross_entropy(arg(logits), arg(labels)))

@@ -159,7 +159,7 @@ Tensor *op_matmul(Tensor *a, Tensor *b) {
       op_product((Factor){a_rank == 1 ? op_unsqueeze(a, 0) : a}, (Factor){b}, ABSENT, dtype);
   return a_rank == 1 ? op_squeeze(c, b_rank - 2) : c;
 }
-PUBLIC_OP(matmul, (gb_tensor * a, gb_tensor *b), op_matmul(arg(a), arg(b)))
+PUBLIC_OP(matmul, TAKES(gb_tensor *a, gb_tensor *b), op_matmul(arg(a), arg(b)))
 
 static Tensor *linear(Tensor *x, Tensor *weight, Tensor *bias) {
   gb_dtype dtype;
@@ -175,5 +175,5 @@ static Tensor *linear(Tensor *x, Tensor *weight, Tensor *bias) {
                      SHAPE_TEXT(bias->shape), SHAPE_TEXT(weight->shape));
   return times_matrix(x, (Factor){weight, true}, bias, dtype);
 }
-PUBLIC_OP(linear, (gb_tensor * x, gb_tensor *weight, gb_tensor *bias),
+PUBLIC_OP(linear, TAKES(gb_tensor *x, gb_tensor *weight, gb_tensor *bias),
           linear(arg(x), arg(weight), optional_arg(bias)))

@@ -14,13 +14,13 @@ static double item(const Tensor *x) {
                   x, "tensor");
   return NAN;
 }
-PUBLIC(double, item, (gb_tensor * x), item(handle_resolve(x)))
+PUBLIC(double, item, TAKES(gb_tensor *x), item(handle_resolve(x)))
 
 static int64_t size(const Tensor *x, int dim) {
   if (x && x->shape.rank == 0) REJECT(GB_ERR_INDEX, "a zero-dim tensor has no dimension %d.", dim);
   return x && x->shape.rank && check_dim(&dim, x->shape.rank, &x->shape) ? x->shape.dim[dim] : -1;
 }
-PUBLIC(int64_t, size, (gb_tensor * x, int dim), size(handle_resolve(x), dim))
+PUBLIC(int64_t, size, TAKES(gb_tensor *x, int dim), size(handle_resolve(x), dim))
 
 #define PROPERTY(handle, field, ...)              \
   ({                                              \
@@ -28,13 +28,13 @@ PUBLIC(int64_t, size, (gb_tensor * x, int dim), size(handle_resolve(x), dim))
     found ? found->field : __VA_ARGS__;           \
   })
 
-PUBLIC(int64_t, numel, (gb_tensor * x), PROPERTY(x, numel, -1))
-PUBLIC(int, rank, (gb_tensor * x), PROPERTY(x, shape.rank, -1))
-PUBLIC(gb_shape, sizes, (gb_tensor * x), PROPERTY(x, shape, (gb_shape){-1}))
-PUBLIC(int, dtype_of, (gb_tensor * x), PROPERTY(x, dtype, -1))
+PUBLIC(int64_t, numel, TAKES(gb_tensor *x), PROPERTY(x, numel, -1))
+PUBLIC(int, rank, TAKES(gb_tensor *x), PROPERTY(x, shape.rank, -1))
+PUBLIC(gb_shape, sizes, TAKES(gb_tensor *x), PROPERTY(x, shape, (gb_shape){-1}))
+PUBLIC(int, dtype_of, TAKES(gb_tensor *x), PROPERTY(x, dtype, -1))
 
 static bool tracked(const Tensor *x) { return x && requires_grad(x); }
-PUBLIC(bool, requires_grad, (gb_tensor * x), IN_SCOPE(tracked(arg(x))))
+PUBLIC(bool, requires_grad, TAKES(gb_tensor *x), IN_SCOPE(tracked(arg(x))))
 
 static bool read_into(Tensor *x, gb_dtype dtype, void *out, size_t count) {
   if (!x) return false;
@@ -48,11 +48,11 @@ static bool read_into(Tensor *x, gb_dtype dtype, void *out, size_t count) {
   return true;
 }
 
-PUBLIC_STATUS(read_f32, (gb_tensor * x, float *out, size_t count),
+PUBLIC_STATUS(read_f32, TAKES(gb_tensor *x, float *out, size_t count),
               read_into(handle_resolve(x), GB_F32, out, count))
-PUBLIC_STATUS(read_f64, (gb_tensor * x, double *out, size_t count),
+PUBLIC_STATUS(read_f64, TAKES(gb_tensor *x, double *out, size_t count),
               read_into(handle_resolve(x), GB_F64, out, count))
-PUBLIC_STATUS(read_i64, (gb_tensor * x, int64_t *out, size_t count),
+PUBLIC_STATUS(read_i64, TAKES(gb_tensor *x, int64_t *out, size_t count),
               read_into(handle_resolve(x), GB_I64, out, count))
 
 static bool print(FILE *out, const Tensor *x) {
@@ -72,5 +72,5 @@ static bool print(FILE *out, const Tensor *x) {
   funlockfile(out);
   return true;
 }
-PUBLIC(void, print, (gb_tensor * x), (void)IN_SCOPE(print(stdout, arg(x))))
-PUBLIC(void, fprint, (FILE * out, gb_tensor *x), (void)IN_SCOPE(print(out, arg(x))))
+PUBLIC(void, print, TAKES(gb_tensor *x), (void)IN_SCOPE(print(stdout, arg(x))))
+PUBLIC(void, fprint, TAKES(FILE *out, gb_tensor *x), (void)IN_SCOPE(print(out, arg(x))))

@@ -10,9 +10,10 @@ static Tensor *over_all(Tensor *(*reduce)(Tensor *, Reduced), Tensor *x) {
   return x ? reduce(x, all_dims(x)) : NULL;
 }
 
-#define PUBLIC_REDUCTION(name, reduce)                       \
-  PUBLIC_OP(name, (gb_tensor * x), over_all(reduce, arg(x))) \
-  PUBLIC_OP(name##_dim, (gb_tensor * x, int dim, bool keepdim), along(reduce, arg(x), dim, keepdim))
+#define PUBLIC_REDUCTION(name, reduce)                              \
+  PUBLIC_OP(name, TAKES(gb_tensor *x), over_all(reduce, arg(x)))    \
+  PUBLIC_OP(name##_dim, TAKES(gb_tensor *x, int dim, bool keepdim), \
+            along(reduce, arg(x), dim, keepdim))
 
 static double reduced_count(const Tensor *x, Reduced dims) {
   return (double)shape_span(&x->shape, dims.begin, dims.end);

@@ -17,7 +17,7 @@ static Tensor *reshape(Tensor *x, gb_shape shape) {
                 x, "input");
   return NULL;
 }
-PUBLIC_OP(reshape, (gb_tensor * x, gb_shape shape), reshape(arg(x), shape))
+PUBLIC_OP(reshape, TAKES(gb_tensor *x, gb_shape shape), reshape(arg(x), shape))
 
 Tensor *op_unsqueeze(Tensor *x, int dim) {
   if (!x) return NULL;
@@ -74,7 +74,7 @@ static Tensor *transpose(Tensor *x, int dim0, int dim1) {
       x && check_dim(&dim0, x->shape.rank, &x->shape) && check_dim(&dim1, x->shape.rank, &x->shape);
   return valid ? op_transpose(x, dim0, dim1) : NULL;
 }
-PUBLIC_OP(transpose, (gb_tensor * x, int dim0, int dim1), transpose(arg(x), dim0, dim1))
+PUBLIC_OP(transpose, TAKES(gb_tensor *x, int dim0, int dim1), transpose(arg(x), dim0, dim1))
 
 /* `count` elements along `dim`, `step` apart; with `drop`, one, and the dimension goes. */
 static Tensor *narrow(Tensor *x, int dim, int64_t start, int64_t count, int64_t step, bool drop) {
@@ -106,9 +106,9 @@ static Tensor *slice(Tensor *x, int dim, int64_t start, int64_t end, int64_t ste
   end = clamped_position(end, x->shape.dim[dim]);
   return narrow(x, dim, start, end > start ? (end - start - 1) / step + 1 : 0, step, false);
 }
-PUBLIC_OP(slice, (gb_tensor * x, int dim, int64_t start, int64_t end),
+PUBLIC_OP(slice, TAKES(gb_tensor *x, int dim, int64_t start, int64_t end),
           slice(arg(x), dim, start, end, 1))
-PUBLIC_OP(slice_step, (gb_tensor * x, int dim, int64_t start, int64_t end, int64_t step),
+PUBLIC_OP(slice_step, TAKES(gb_tensor *x, int dim, int64_t start, int64_t end, int64_t step),
           slice(arg(x), dim, start, end, step))
 
 static Tensor *select_one(Tensor *x, int dim, int64_t index) {
@@ -121,4 +121,4 @@ static Tensor *select_one(Tensor *x, int dim, int64_t index) {
                 x, "input");
   return NULL;
 }
-PUBLIC_OP(select, (gb_tensor * x, int dim, int64_t index), select_one(arg(x), dim, index))
+PUBLIC_OP(select, TAKES(gb_tensor *x, int dim, int64_t index), select_one(arg(x), dim, index))

@@ -80,5 +80,5 @@ Tensor *op_softmax(Tensor *x, int dim, bool log) {
   return RECORD(&softmax_op, compute(&softmax, x, ABSENT), &softmax, x);
 }
 
-PUBLIC_OP(softmax, (gb_tensor * x, int dim), op_softmax(arg(x), dim, false))
-PUBLIC_OP(log_softmax, (gb_tensor * x, int dim), op_softmax(arg(x), dim, true))
+PUBLIC_OP(softmax, TAKES(gb_tensor *x, int dim), op_softmax(arg(x), dim, false))
+PUBLIC_OP(log_softmax, TAKES(gb_tensor *x, int dim), op_softmax(arg(x), dim, true))

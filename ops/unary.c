@@ -31,7 +31,7 @@ static const Op exp_op = {"exp",
                           .hazards = HAZARDS({false, output_is_infinite, 0, "overflows",
                                               "clamp its input, or subtract the maximum first."})};
 Tensor *op_exp(Tensor *x) { return ELEMENTWISE(&exp_op, x); }
-PUBLIC_OP(exp, (gb_tensor * x), op_exp(arg(x)))
+PUBLIC_OP(exp, TAKES(gb_tensor *x), op_exp(arg(x)))
 
 static Tensor *log_derivative(Backprop *b, int input) { return op_div(b->grad, saved(b, input)); }
 #define LOG_HINT "add a small epsilon; for the log of a softmax use gb_log_softmax()."
@@ -45,7 +45,7 @@ static const Op log_op = {
                        {false, input_is_negative, 0, "is not defined below 0",
                         "keep its input positive, with gb_clamp() if need be."},
                        {true, input_is_zero, 0, "has an infinite derivative at 0", LOG_HINT})};
-PUBLIC_OP(log, (gb_tensor * x), ELEMENTWISE(&log_op, arg(x)))
+PUBLIC_OP(log, TAKES(gb_tensor *x), ELEMENTWISE(&log_op, arg(x)))
 
 /* f' = 1 / 2y */
 static Tensor *sqrt_curvature(Tensor *y, const double *constants) {
@@ -58,7 +58,7 @@ static const Unary sqrt_op =
                               "clamp its input to a small positive value."},
                              {true, output_is_zero, 0, "has an infinite derivative at 0",
                               "add a small epsilon under the root."}));
-PUBLIC_OP(sqrt, (gb_tensor * x), APPLY(sqrt_op, arg(x), 0))
+PUBLIC_OP(sqrt, TAKES(gb_tensor *x), APPLY(sqrt_op, arg(x), 0))
 
 /* f' = 1 - y^2 */
 static Tensor *tanh_curvature(Tensor *y, const double *constants) {
@@ -66,8 +66,8 @@ static Tensor *tanh_curvature(Tensor *y, const double *constants) {
   return op_scale(y, -2);
 }
 static const Unary tanh_op = UNARY(tanh, OUTPUT, tanh_curvature, .types = FLOATING);
-PUBLIC_OP(tanh, (gb_tensor * x), APPLY(tanh_op, arg(x), 0))
+PUBLIC_OP(tanh, TAKES(gb_tensor *x), APPLY(tanh_op, arg(x), 0))
 
 static const Unary relu_op = UNARY(relu, OUTPUT, NULL, .types = NUMERIC);
-PUBLIC_OP(relu, (gb_tensor * x), APPLY(relu_op, arg(x), 0))
-PUBLIC_IN_PLACE(relu_, (gb_tensor * x), elementwise_in_place(&relu_op.forward, arg(x), ABSENT))
+PUBLIC_OP(relu, TAKES(gb_tensor *x), APPLY(relu_op, arg(x), 0))
+PUBLIC_IN_PLACE(relu_, TAKES(gb_tensor *x), elementwise_in_place(&relu_op.forward, arg(x), ABSENT))

@@ -135,9 +135,9 @@ static void drop(gb_tensor *handle) {
   tensor_unhold(x);
 }
 
-PUBLIC(void, scope_close, (gb_scope scope), close_scope(scope))
-PUBLIC(gb_tensor *, scope_close_keeping, (gb_scope scope, gb_tensor *result),
+PUBLIC(void, scope_close, TAKES(gb_scope scope), close_scope(scope))
+PUBLIC(gb_tensor *, scope_close_keeping, TAKES(gb_scope scope, gb_tensor *result),
        close_keeping(scope, result))
-PUBLIC(gb_tensor *, retain, (gb_tensor * x), retain(x))
-PUBLIC(void, release, (gb_tensor * x), release(x))
-PUBLIC(void, drop, (gb_tensor * x), drop(x))
+PUBLIC(gb_tensor *, retain, TAKES(gb_tensor *x), retain(x))
+PUBLIC(void, release, TAKES(gb_tensor *x), release(x))
+PUBLIC(void, drop, TAKES(gb_tensor *x), drop(x))

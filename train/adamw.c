@@ -48,7 +48,8 @@ static gb_optim *adamw(gb_list params, double learning_rate, gb_adamw_options op
                                .beta2 = options.beta2, .eps = options.eps, .state_count = 2});
 }
 
-PUBLIC(gb_optim *, adamw, (gb_list params, double learning_rate),
+PUBLIC(gb_optim *, adamw, TAKES(gb_list params, double learning_rate),
        IN_SCOPE(adamw(params, learning_rate, GB_ADAMW_DEFAULTS)))
-PUBLIC(gb_optim *, adamw_with, (gb_list params, double learning_rate, gb_adamw_options options),
+PUBLIC(gb_optim *, adamw_with,
+       TAKES(gb_list params, double learning_rate, gb_adamw_options options),
        IN_SCOPE(adamw(params, learning_rate, options)))

@@ -121,20 +121,20 @@ static bool step(gb_optim *optim) {
   }
   return true;
 }
-PUBLIC_STATUS(optim_step, (gb_optim * optim), step(optim))
+PUBLIC_STATUS(optim_step, TAKES(gb_optim *optim), step(optim))
 
 static void zero_grad(gb_optim *optim) {
   for (int i = 0; check_optim(optim) && i < optim->count; i++)
     leaf_clear_gradient(leaf_of_slot(&optim->slots[i]));
 }
-PUBLIC(void, optim_zero_grad, (gb_optim * optim), zero_grad(optim))
+PUBLIC(void, optim_zero_grad, TAKES(gb_optim *optim), zero_grad(optim))
 
 static bool set_learning_rate(gb_optim *optim, double rate) {
   if (!check_optim(optim) || !check_option("the learning rate", rate, 0, INFINITY)) return false;
   optim->learning_rate = rate;
   return true;
 }
-PUBLIC_STATUS(optim_set_learning_rate, (gb_optim * optim, double rate),
+PUBLIC_STATUS(optim_set_learning_rate, TAKES(gb_optim *optim, double rate),
               set_learning_rate(optim, rate))
 
 void gb_optim_free(gb_optim *optim) {

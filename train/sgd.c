@@ -27,7 +27,7 @@ static gb_optim *sgd(gb_list params, double learning_rate, gb_sgd_options option
                                .state_count = options.momentum != 0});
 }
 
-PUBLIC(gb_optim *, sgd, (gb_list params, double learning_rate),
+PUBLIC(gb_optim *, sgd, TAKES(gb_list params, double learning_rate),
        IN_SCOPE(sgd(params, learning_rate, (gb_sgd_options){0})))
-PUBLIC(gb_optim *, sgd_with, (gb_list params, double learning_rate, gb_sgd_options options),
+PUBLIC(gb_optim *, sgd_with, TAKES(gb_list params, double learning_rate, gb_sgd_options options),
        IN_SCOPE(sgd(params, learning_rate, options)))
