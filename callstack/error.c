@@ -43,6 +43,9 @@ const char *error_kind_name(gb_status kind) {
       [GB_ERR_CALLBACK] = "Callback",
       [GB_ERR_OUT_OF_MEMORY] = "OutOfMemory",
       [GB_ERR_SETTING] = "Setting",
+      [GB_ERR_FILE] = "File",
+      [GB_ERR_FORMAT] = "Format",
+      [GB_ERR_NAME] = "Name",
   };
   return (unsigned)kind < COUNT_OF(names) ? names[kind] : "Unknown";
 }

@@ -68,6 +68,9 @@ typedef enum {
   GB_ERR_CALLBACK,            /* the user's own code failed */
   GB_ERR_OUT_OF_MEMORY,
   GB_ERR_SETTING,
+  GB_ERR_FILE,   /* the system could not open, read or write a file */
+  GB_ERR_FORMAT, /* a file is damaged, of another kind, or past a limit */
+  GB_ERR_NAME,   /* a name that a set lacks, or has already */
 } gb_status;
 
 #define GB_MAX_RANK 8
