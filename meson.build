@@ -75,7 +75,8 @@ install_headers('include/gradblame.h', 'include/gradblame_sites.h')
 import('pkgconfig').generate(shared,
   description: 'An autograd engine whose errors name the line of forward code to fix',
   extra_cflags: user_args,
-  libraries: [maths])
+  libraries: [maths],
+  libraries_private: libraries)
 
 gradblame_dep = declare_dependency(
   link_with: shared,
