@@ -4,7 +4,13 @@
 
 #include "callstack/base.h"
 
+/* Under AddressSanitizer a cached block counts as freed. */
+#if __has_include(<sanitizer/asan_interface.h>)
 #include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(address, size) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(address, size) ((void)0)
+#endif
 
 /* Multiples of 64 bytes up to SMALL_LIMIT, then eight classes per doubling. The large classes leave
  * room for a 64-byte header, so that a power of two of elements wastes nothing. */
