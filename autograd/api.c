@@ -1,20 +1,32 @@
 #include "autograd/api.h"
 
-enum { MAX_LIST_LENGTH = 1 << 24 };
+/* A tensor serves as the array, so that the scope frees it. */
+void *scoped_pointers(int count) {
+  Tensor *array = tensor_new(GB_I64, &GB_SHAPE(count));
+  return array ? array->data : NULL;
+}
 
-TensorList list_arg(gb_list list) {
-  TensorList failed = {0};
+static TensorList resolve_list(gb_list list, bool optional) {
+  Tensor **items = NULL;
   if (list.count > MAX_LIST_LENGTH)
-    return REJECT(GB_ERR_ARGUMENT, "a list of %zu is past the limit of 2^24.", list.count), failed;
-  if (list.count && !list.items)
-    return REJECT(GB_ERR_ARGUMENT, "the list's items are NULL."), failed;
-  /* A tensor serves as the array, so that the scope frees it. */
-  Tensor *array = tensor_new(GB_I64, &GB_SHAPE((int64_t)list.count));
-  if (!array) return failed;
-  Tensor **items = (Tensor **)array->data;
-  for (size_t i = 0; i < list.count; i++)
-    if (!(items[i] = arg(list.items[i]))) return failed;
-  return (TensorList){(int)list.count, items};
+    REJECT(GB_ERR_ARGUMENT, "a list of %zu is past the limit of 2^24.", list.count);
+  else if (list.count && !list.items)
+    REJECT(GB_ERR_ARGUMENT, "the list's items are NULL.");
+  else
+    items = scoped_pointers((int)list.count);
+  for (size_t i = 0; items && i < list.count; i++)
+    if (!(items[i] = optional ? optional_arg(list.items[i]) : arg(list.items[i]))) items = NULL;
+  return (TensorList){items ? (int)list.count : 0, items};
+}
+
+TensorList list_arg(gb_list list) { return resolve_list(list, false); }
+
+/* The holds keep the tensors through callbacks that might release them. */
+TensorList optional_list_arg(gb_list list) {
+  TensorList tensors = resolve_list(list, true);
+  for (int i = 0; i < tensors.count; i++)
+    if (tensors.items[i] != ABSENT && !scope_borrow(tensors.items[i])) return (TensorList){0};
+  return tensors;
 }
 
 static bool reject_dtype(const Tensor *x, const char *name, const char *wanted) {

@@ -20,12 +20,18 @@ typedef struct {
   int count;
   Tensor **items;
 } TensorList;
+enum { MAX_LIST_LENGTH = 1 << 24 };
 TensorList list_arg(gb_list list);
+TensorList optional_list_arg(gb_list list); /* for a callback: its items may be GB_NONE */
+
+/* An array of `count` pointers, valid until the current scope is rewound. */
+void *scoped_pointers(int count);
 
 /* Ends the scope that began at `mark`, handing `result` to the user. */
 ALWAYS_INLINE gb_tensor *publish(size_t mark, Tensor *result) {
   /* An op that had nothing to do must still give a handle with a lifetime of its own. */
-  if (result && UNLIKELY(result->published)) result = op_reshape(result, &result->shape);
+  if (result && UNLIKELY(result->published) && !made_since(mark, result))
+    result = op_reshape(result, &result->shape);
   if (UNLIKELY(!result || scope_mark() != mark + 1)) scope_rewind_keeping(mark, result);
   return result ? handle_of(result) : NULL;
 }

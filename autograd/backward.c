@@ -47,13 +47,13 @@ static bool commit(Pass *pass) {
   return prepared;
 }
 
-static Tensor *checked_seed(const Tensor *y, Tensor *seed) {
+Tensor *checked_seed(const Tensor *y, Tensor *seed) {
   if (seed == ABSENT && y->numel == 1) return tensor_full(y->dtype, &y->shape, 1);
   if (seed == ABSENT) {
     gb_error *error = REJECT(GB_ERR_SHAPE, "the loss must have one element, but has shape %s.",
                              SHAPE_TEXT(y->shape));
     blame_operand(error, y, "loss");
-    error_set_hint(error, "reduce it with gb_sum() or gb_mean(), or use gb_backward_from().");
+    error_set_hint(error, "reduce it with gb_sum() or gb_mean().");
     return NULL;
   }
   if (!same_shape(&seed->shape, &y->shape))

@@ -32,13 +32,13 @@ void blame_pass(gb_error *error, const Node *root, uint64_t number) {
 bool blame_changed_value(const Node *node, const Edge *edge) {
   const Tensor *value = edge->saved;
   const Storage *storage = value->storage;
-  bool is_output = edge == &node->edges[node->input_count];
+
   const Leaf *leaf = leaf_of_node(edge->node);
   char what[NAME_SIZE + 32];
   if (leaf)
     snprintf(what, sizeof what, "the parameter \"%.80s\"", leaf->name);
   else
-    snprintf(what, sizeof what, is_output ? "its result" : "an input");
+    snprintf(what, sizeof what, edge->is_output ? "its result" : "an input");
 
   gb_error *error = RAISE(GB_ERR_SAVED_VALUE_CHANGED,
                           "%s() saved %s %s for backward, and that was changed afterwards.",
@@ -65,12 +65,21 @@ bool blame_freed_graph(const Node *node) {
   return false;
 }
 
-bool blame_bad_gradient(const Tensor *grad, const Node *target, int input) {
-  gb_error *error =
-      RAISE(GB_ERR_BAD_GRADIENT, "the gradient for input %d is %s %s, but the input is %s %s.",
-            input, dtype_name(grad->dtype), SHAPE_TEXT(grad->shape), dtype_name(target->dtype),
-            SHAPE_TEXT(target->shape));
-  blame_operand(error, grad, "gradient");
+bool blame_bad_gradient(const Tensor *grad, const Node *target, const char *from) {
+  gb_error *error = RAISE(GB_ERR_BAD_GRADIENT, "%s gave a gradient of %s %s for a tensor of %s %s.",
+                          from, dtype_name(grad->dtype), SHAPE_TEXT(grad->shape),
+                          dtype_name(target->dtype), SHAPE_TEXT(target->shape));
+  if (grad->made)
+    error_add_site(error, "cause", NULL, grad->made, "The gradient was made by %s()",
+                   stack_get(grad->made)->op);
+  return false;
+}
+
+bool blame_unused_input(const Tensor *y, const Tensor *x) {
+  gb_error *error = REJECT(GB_ERR_NO_GRADIENT, "the output does not depend on the input %s.",
+                           SHAPE_TEXT(x->shape));
+  blame_operand(error, x, "input");
+  blame_operand(error, y, "output");
   return false;
 }
 

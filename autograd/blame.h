@@ -13,9 +13,10 @@ void blame_pass(gb_error *error, const Node *root, uint64_t number) COLD;
 
 bool blame_changed_value(const Node *node, const Edge *edge) COLD;
 bool blame_freed_graph(const Node *node) COLD;
-bool blame_bad_gradient(const Tensor *grad, const Node *target, int input) COLD;
+bool blame_bad_gradient(const Tensor *grad, const Node *target, const char *from) COLD;
 
 bool blame_no_graph(const Tensor *x, const char *name) COLD;
+bool blame_unused_input(const Tensor *y, const Tensor *x) COLD;
 bool blame_not_a_parameter(const Tensor *x) COLD;
 bool blame_missing_gradient(const Tensor *param) COLD;
 

@@ -11,7 +11,7 @@ static bool refuse(const Tensor *x, const char *why, const char *hint) {
   return false;
 }
 
-static bool check_writable(const Tensor *x, bool recording) {
+bool check_writable(const Tensor *x, bool recording) {
   const Tensor *root = x->base ? x->base : x;
   if (overlaps_itself(x) || (recording && overlaps_itself(root)))
     return refuse(x, "several of the target's elements share one place in memory.",
@@ -39,25 +39,29 @@ static bool check_operand(const Op *op, Tensor *x, Tensor *y, gb_dtype *dtype) {
                    dtype_name(x->dtype));
 }
 
-static void write_values(const Op *op, Tensor *x, const Map *map, Tensor *const *recorded) {
+void record_write(const Op *op, Tensor *x, double written, int count, Tensor *const *inputs) {
   Storage *storage = x->storage;
   double untouched = fills_storage(x) ? 0 : storage->bound;
-  double written = map_into(x, map);
-  storage_note_write(storage);
-  if (op->kernel == KERNEL_assign) storage->source = recorded[1]->storage->source;
-  if (x->node && x->node->saves_output) { /* what it saved is the value just written */
-    x->node->edges[map->count].version = storage->version;
-    storage->saved = true;
-  }
-
   storage->bound = written;
   if (!bound_is_small(written) && settings.check_nan_inf)
-    trace_if_non_finite(op, x, no_constants, map->count, recorded);
+    trace_if_non_finite(op, x, no_constants, count, inputs);
   storage->bound = bound_max(storage->bound, untouched);
   if (isfinite(storage->bound)) {
     counted_release(storage->trace);
     storage->trace = NULL;
   }
+}
+
+static void write_values(const Op *op, Tensor *x, const Map *map, Tensor *const *recorded) {
+  Storage *storage = x->storage;
+  double written = map_into(x, map);
+  storage_note_write(storage);
+  if (op->kernel == KERNEL_assign) storage->source = recorded[1]->storage->source;
+  if (x->node && output_edge(x->node)) { /* what it saved is the value just written */
+    output_edge(x->node)->version = storage->version;
+    storage->saved = true;
+  }
+  record_write(op, x, written, map->count, recorded);
 }
 
 bool elementwise_in_place(const Op *op, Tensor *x, Tensor *y) {

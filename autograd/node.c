@@ -1,5 +1,6 @@
 #include "autograd/node.h"
 
+#include "autograd/checkpoint.h"
 #include "autograd/trace.h"
 
 #include <string.h>
@@ -14,30 +15,35 @@ bool gb_set_grad_enabled(bool enabled) {
 
 bool gb_is_grad_enabled(void) { return !grad_state.no_grad; }
 
+inline void edge_release(const Edge *edge) {
+  if (edge->saved) tensor_unref(edge->saved);
+  counted_release(edge->node);
+}
+
 static void destroy_node(void *object) {
   Node *node = object;
-  for (uint32_t i = 0; i < edge_count(node); i++) {
-    if (node->edges[i].saved) tensor_unref(node->edges[i].saved);
-    counted_release(node->edges[i].node);
-  }
+  for (uint32_t i = 0; i < node->edge_count; i++) edge_release(&node->edges[i]);
+  counted_release(node->hooks);
+  counted_release(node->checkpoint);
   if (node->op->destroy_attrs) node->op->destroy_attrs(node_attrs(node));
   pool_free(node, node->size);
 }
 
 static void share_node(void *object) {
   Node *node = object;
-  for (uint32_t i = 0; i < edge_count(node); i++) {
+  for (uint32_t i = 0; i < node->edge_count; i++) {
     tensor_share(node->edges[i].saved);
     counted_share(node->edges[i].node);
   }
-  if (node->op->share_attrs) node->op->share_attrs(node_attrs(node));
+  counted_share(node->hooks);
+  counted_share(node->checkpoint);
 }
 
 static const CountedType node_type = {destroy_node, share_node};
 
-inline Node *node_new(const Op *op, const Tensor *out, uint32_t input_count, bool saves_output,
+inline Node *node_new(const Op *op, const Tensor *out, uint32_t input_count, uint32_t extra_edges,
                       size_t attrs_size) {
-  size_t size = sizeof(Node) + (input_count + saves_output) * sizeof(Edge) + attrs_size;
+  size_t size = sizeof(Node) + (input_count + extra_edges) * sizeof(Edge) + attrs_size;
   Node *node = pool_alloc(size);
   if (!node) return NULL;
   *node = (Node){.counted = {1, false, &node_type},
@@ -47,15 +53,13 @@ inline Node *node_new(const Op *op, const Tensor *out, uint32_t input_count, boo
                  .size = (uint32_t)size,
                  .input_count = input_count,
                  .dtype = out->dtype,
-                 .saves_output = saves_output,
+                 .edge_count = input_count + extra_edges,
                  .shape = out->shape};
-  if (saves_output) node->edges[input_count] = (Edge){0};
   return node;
 }
 
 inline void edge_connect(Edge *edge, const Tensor *x) {
-  *edge =
-      (Edge){requires_grad(x) ? counted_ref(x->node) : NULL, NULL, 0, x->storage->source, x->made};
+  *edge = (Edge){requires_grad(x) ? counted_ref(x->node) : NULL, NULL, 0, x->storage->source};
 }
 
 inline void edge_save(Node *node, Edge *edge, Tensor *x) {
@@ -67,11 +71,25 @@ inline void edge_save(Node *node, Edge *edge, Tensor *x) {
     atomic_store_explicit(&x->storage->saved, true, memory_order_relaxed);
 }
 
+inline void edge_save_output(Node *node, Edge *edge, Tensor *out) {
+  *edge = (Edge){.is_output = true};
+  edge_save(node, edge, out);
+}
+
+Tensor *saved_alias(Node *node, const Edge *edge, bool with_history) {
+  if (!edge->saved) return ABSENT;
+  Tensor *alias = tensor_alias(edge->saved);
+  if (alias && with_history) alias->node = counted_ref(edge->is_output ? node : edge->node);
+  return alias;
+}
+
 void node_free_saved(Node *node, StackId by) {
   if (!node->has_saved || node->freed) return;
   node->freed = true;
   node->freed_by = by;
-  for (uint32_t i = 0; i < edge_count(node); i++) {
+  counted_release(node->checkpoint);
+  node->checkpoint = NULL;
+  for (uint32_t i = 0; i < node->edge_count; i++) {
     if (node->edges[i].saved) tensor_unref(node->edges[i].saved);
     node->edges[i].saved = NULL;
   }
@@ -93,16 +111,18 @@ inline bool record_history(const Op *op, Tensor *out, const void *attrs, int cou
     return true;
   }
 
-  Node *node = node_new(op, out, (uint32_t)count, saves & SAVE(OUTPUT), op->attrs_size);
+  if (UNLIKELY(grad_state.recorder) && !recorder_reserve()) return false;
+  Node *node = node_new(op, out, (uint32_t)count, saves >> OUTPUT, op->attrs_size);
   if (!node) return false;
   for (int i = 0; i < count; i++) {
     edge_connect(&node->edges[i], inputs[i]);
     if (i < MAX_FIXED_INPUTS && saves & SAVE(i)) edge_save(node, &node->edges[i], inputs[i]);
   }
-  if (node->saves_output) edge_save(node, &node->edges[count], out);
+  if (saves & SAVE(OUTPUT)) edge_save_output(node, &node->edges[count], out);
   if (op->attrs_size) memcpy(node_attrs(node), attrs, op->attrs_size);
   out->node = node;
   out->cut = 0;
+  if (UNLIKELY(grad_state.recorder)) recorder_add(node, count, inputs);
   return true;
 }
 
@@ -115,7 +135,9 @@ inline void record_values(const Op *op, Tensor *out, const void *attrs, int coun
 
 Tensor *record(const Op *op, Tensor *out, const void *attrs, int count, Tensor *const *inputs) {
   if (!out || !record_history(op, out, attrs, count, inputs)) return NULL;
-  if (!op->is_view) record_values(op, out, attrs, count, inputs);
+  if (op->is_view) return out;
+  record_values(op, out, attrs, count, inputs);
+  if (UNLIKELY(grad_state.recorder) && out->node) recorder_note_output(out);
   return out;
 }
 

@@ -8,7 +8,7 @@ typedef struct {
   Tensor *saved; /* held by a `refs` count, or NULL */
   uint64_t version;
   StackId source; /* of the input's values */
-  StackId made;
+  bool is_output; /* the saved value is the node's own result */
 } Edge;
 
 struct Node {
@@ -18,19 +18,22 @@ struct Node {
   StackId stack;
   uint32_t plan_index; /* meaningful only while a backward pass is being planned */
   uint32_t size;
-  uint32_t input_count;
+  uint32_t input_count, edge_count;
   StackId freed_by;
+  uint32_t step;      /* its place in its checkpoint */
   gb_dtype dtype : 8; /* of the output */
   bool has_saved;
-  bool saves_output;
   bool freed; /* its saved values are gone */
+  struct Hook *hooks;
+  struct Checkpoint *checkpoint; /* which can recompute its saved values */
   gb_shape shape;
-  Edge edges[]; /* the inputs, then the output if that is saved; the op's attrs follow */
+  Edge edges[]; /* the inputs, then other saved values; the op's attrs follow */
 };
 
 typedef struct {
   bool no_grad;
-  Backprop *running; /* the innermost node that is being differentiated */
+  Backprop *running;         /* the innermost node that is being differentiated */
+  struct Recorder *recorder; /* of the checkpointed block that is running */
 } GradState;
 
 extern THREAD_LOCAL GradState grad_state;
@@ -47,17 +50,29 @@ static inline const char *reported_name(const Op *op) {
 }
 
 static inline bool requires_grad(const Tensor *x) { return x->node && !x->frozen; }
-static inline uint32_t edge_count(const Node *node) {
-  return node->input_count + node->saves_output;
-}
-static inline void *node_attrs(const Node *node) { return (void *)&node->edges[edge_count(node)]; }
+static inline void *node_attrs(const Node *node) { return (void *)&node->edges[node->edge_count]; }
 
-/* A node for `out` with empty edges, and one reference. */
-Node *node_new(const Op *op, const Tensor *out, uint32_t input_count, bool saves_output,
+/* The edge in which a built-in op saved its result, or NULL. */
+static inline Edge *output_edge(const Node *node) {
+  const Edge *edge = &node->edges[node->input_count];
+  return node->edge_count > node->input_count && edge->is_output ? (Edge *)edge : NULL;
+}
+
+/* A node for `out`, with one reference. The caller fills in all its edges. */
+Node *node_new(const Op *op, const Tensor *out, uint32_t input_count, uint32_t extra_edges,
                size_t attrs_size);
 void edge_connect(Edge *edge, const Tensor *x);
 void edge_save(Node *node, Edge *edge, Tensor *x);
+void edge_save_output(Node *node, Edge *edge, Tensor *out);
+void edge_release(const Edge *edge);
 void node_free_saved(Node *node, StackId by);
+
+/* The node's saved values are there and unchanged; if not, an error. */
+bool check_saved(Node *node);
+
+/* A saved tensor may since have lost its node or gained another, so its history, if that is wanted,
+ * is taken from the edge. ABSENT if nothing was saved. */
+Tensor *saved_alias(Node *node, const Edge *edge, bool with_history);
 
 /* The two halves of record(), which an in-place op takes in the other order. */
 bool record_history(const Op *op, Tensor *out, const void *attrs, int count, Tensor *const *inputs);

@@ -75,7 +75,6 @@ struct Op {
   TypeRule types;
 
   void (*destroy_attrs)(void *attrs);
-  void (*share_attrs)(void *attrs);
 };
 
 /* Finishes an op whose result is `out`, which may be NULL. If the op knows a bound on its values it

@@ -36,3 +36,6 @@ bool pass_run(Pass *pass, Tensor *seed);
 
 /* Unless the graph is retained, this spends whatever a failure left of it. */
 void pass_end(Pass *pass);
+
+/* The gradient that a pass from y starts with: `seed`, or if that is ABSENT, 1. */
+Tensor *checked_seed(const Tensor *y, Tensor *seed);

@@ -1,6 +1,8 @@
 /* Runs each node's derivative in turn. Whatever goes wrong in one is wrapped with that node. */
 #include "autograd/blame.h"
+#include "autograd/checkpoint.h"
 #include "autograd/core_ops.h"
+#include "autograd/hook.h"
 #include "autograd/pass.h"
 #include "tensor/scope.h"
 
@@ -14,16 +16,10 @@ const gb_shape *input_shape(const Backprop *b, int input) {
   return &b->node->edges[input].node->shape;
 }
 
-/* A saved tensor may since have lost its node or gained another, so a pass that records takes the
- * history from the edge. */
 Tensor *saved(const Backprop *b, int which) {
   Node *node = b->node;
   const Edge *edge = &node->edges[which == OUTPUT ? node->input_count : (uint32_t)which];
-  if (!edge->saved) return ABSENT;
-  if (!b->pass->record) return edge->saved;
-  Tensor *alias = tensor_alias(edge->saved);
-  if (alias) alias->node = counted_ref(which == OUTPUT ? node : edge->node);
-  return alias;
+  return edge->saved && !b->pass->record ? edge->saved : saved_alias(node, edge, true);
 }
 
 /* A sum that might turn non-finite is made out of place, where it leaves a trace. */
@@ -58,7 +54,7 @@ inline bool give_gradient(Backprop *b, int input, Tensor *grad) {
   const Node *node = target->node;
   if (UNLIKELY(!same_shape(&grad->shape, &node->shape))) {
     if (!b->node->op->broadcasts || !broadcasts_to(&node->shape, &grad->shape))
-      return blame_bad_gradient(grad, node, input);
+      return blame_bad_gradient(grad, node, "a derivative");
     grad = op_sum_to(grad, &node->shape);
   }
   if (grad && UNLIKELY(grad->dtype != node->dtype || grad->is_scalar))
@@ -66,10 +62,11 @@ inline bool give_gradient(Backprop *b, int input, Tensor *grad) {
   return grad && accumulate(b->pass, target, grad);
 }
 
-static bool check_saved(const Node *node) {
+inline bool check_saved(Node *node) {
   if (!node->has_saved) return true;
+  if (UNLIKELY(node->checkpoint) && !restore_saved(node)) return false;
   if (UNLIKELY(node->freed)) return blame_freed_graph(node);
-  for (uint32_t i = 0; i < edge_count(node); i++) {
+  for (uint32_t i = 0; i < node->edge_count; i++) {
     const Edge *edge = &node->edges[i];
     if (edge->saved && UNLIKELY(edge->saved->storage->version != edge->version))
       return blame_changed_value(node, edge);
@@ -94,7 +91,12 @@ static bool run_entry(Pass *pass, Entry *entry) {
       pass->record && pass->stack ? capture_induced(pass->stack, node->stack) : node->stack;
   grad_state.running = &b;
   size_t mark = scope_mark();
-  bool succeeded = !entry->propagates || differentiate(&b);
+  bool succeeded = !node->hooks || run_hooks(&b);
+  if (succeeded && b.grad != entry->grad) {
+    tensor_unuse(entry->grad);
+    entry->grad = tensor_use(b.grad);
+  }
+  succeeded = succeeded && (!entry->propagates || differentiate(&b));
   scope_rewind(mark);
   counted_release(b.trace);
   if (!succeeded) blame_node(error_of_this_call(), node);

@@ -77,8 +77,7 @@ static Trace *trace_of_node(const Node *node) {
     take_snapshot(trace, &trace->inputs[i], node->edges[i].saved, false);
     trace->inputs[i].source = node->edges[i].source;
   }
-  if (node->saves_output)
-    take_snapshot(trace, &trace->output, node->edges[node->input_count].saved, false);
+  if (output_edge(node)) take_snapshot(trace, &trace->output, output_edge(node)->saved, false);
   trace->output.layout.shape = node->shape;
   return trace;
 }

@@ -115,10 +115,10 @@ Tensor *history_after_write(Tensor *base, Tensor *written_view) {
 Tensor *refresh_view(Tensor *view) {
   if (!view->untracked_view) {
     Placement place = placement_of(view->base, view);
-    bool no_grad = grad_state.no_grad;
-    grad_state.no_grad = false;
+    GradState outer = grad_state;
+    grad_state = (GradState){0};
     Tensor *fresh = op_window(as_in_memory(view->base, &place), &place.view);
-    grad_state.no_grad = no_grad;
+    grad_state = outer;
     if (!fresh) return NULL;
     if (fresh->node) {
       fresh->node->name = view->node ? view->node->name : "view";

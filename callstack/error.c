@@ -40,6 +40,7 @@ const char *error_kind_name(gb_status kind) {
       [GB_ERR_GRAPH_FREED] = "GraphFreed",
       [GB_ERR_NO_GRADIENT] = "NoGradient",
       [GB_ERR_BAD_GRADIENT] = "BadGradient",
+      [GB_ERR_RECOMPUTATION] = "Recomputation",
       [GB_ERR_CALLBACK] = "Callback",
       [GB_ERR_OUT_OF_MEMORY] = "OutOfMemory",
       [GB_ERR_SETTING] = "Setting",
@@ -208,11 +209,11 @@ void error_set_hint(gb_error *error, const char *format, ...) {
   if (writable(error)) FORMAT_INTO(error->hint, NOTE_SIZE, format);
 }
 
-/* The inner error knows best which line to fix, so its sites lead. */
+/* The inner error knows best which line to fix, so its first two sites lead. */
 static void inherit_sites(gb_error *error) {
   const gb_error *cause = error->cause;
   if (!cause) return;
-  error->site_count = MIN(cause->site_count, MAX_SITES / 2);
+  error->site_count = MIN(cause->site_count, 2);
   memcpy(error->sites, cause->sites, (size_t)error->site_count * sizeof(Site));
   bool listed = error->site_count > 0 && error->sites[0].stack == cause->caller;
   if (!listed && error->level > 0)

@@ -65,6 +65,7 @@ typedef enum {
   GB_ERR_GRAPH_FREED,         /* an earlier backward pass spent this graph */
   GB_ERR_NO_GRADIENT,         /* no path leads to a parameter, or no gradient is stored */
   GB_ERR_BAD_GRADIENT,        /* a gradient of the wrong shape, type or value */
+  GB_ERR_RECOMPUTATION,       /* a checkpointed block did not repeat itself */
   GB_ERR_CALLBACK,            /* the user's own code failed */
   GB_ERR_OUT_OF_MEMORY,
   GB_ERR_SETTING,
@@ -208,6 +209,15 @@ GB_API(gb_status, gb_read_f32, gb_tensor *x, float *out, size_t count);
 GB_API(gb_status, gb_read_f64, gb_tensor *x, double *out, size_t count);
 GB_API(gb_status, gb_read_i64, gb_tensor *x, int64_t *out, size_t count);
 
+/* Runs a function on x's memory: `count` elements of x's own type (gb_scalar's is double), in
+ * row-major order. A tensor that is not contiguous goes through a copy. The pointer is good only
+ * until the function returns. Writing counts as an in-place op, and is refused for a tensor that
+ * needs a gradient while a graph is being recorded. */
+typedef gb_status (*gb_memory_reader)(const void *data, size_t count, void *user);
+typedef gb_status (*gb_memory_writer)(void *data, size_t count, void *user);
+GB_API(gb_status, gb_read_memory, gb_tensor *x, gb_memory_reader reader, void *user);
+GB_API(gb_status, gb_write_memory, gb_tensor *x, gb_memory_writer writer, void *user);
+
 /* Type, shape and values; past 1,000 elements, only those at the edges. */
 GB_API(void, gb_print, gb_tensor *x);
 GB_API(void, gb_fprint, FILE *out, gb_tensor *x);
@@ -299,11 +309,58 @@ GB_API(bool, gb_has_grad, gb_tensor *param);
 GB_API(gb_tensor *, gb_grad, gb_tensor *param);
 GB_API(void, gb_zero_grad, gb_tensor *param); /* afterwards it has no gradient */
 
+/* dy/dx of a one-element y, for a parameter x or anything computed from one. It stores and frees
+ * nothing, and the result is differentiable in turn. It fails if y does not depend on x. */
+GB_API(gb_tensor *, gb_derivative, gb_tensor *y, gb_tensor *x);
+/* The same for several inputs in one pass. `out` receives xs.count results, or NULLs. */
+GB_API(gb_status, gb_derivatives, gb_tensor *y, gb_list xs, gb_tensor **out);
+
 /* Whether this thread's ops record a graph. The setter returns the earlier state. */
 GB_EXPORT bool gb_set_grad_enabled(bool enabled);
 GB_EXPORT bool gb_is_grad_enabled(void);
 /* As a statement, GB_NO_GRAD_GUARD; stops recording until the enclosing block is left. */
 #define GB_NO_GRAD_GUARD GB_GUARD(bool, gb_no_grad_guard_end, gb_set_grad_enabled(false))
+
+/* ---- Callbacks ----
+ * Each runs in a scope of its own, and fails by returning NULL or a status: that of a call it made,
+ * or gb_fail()'s. The outer call then fails with GB_ERR_CALLBACK and keeps that error as its cause.
+ * Gradients going in and out are copies, and must have the shape and type of their tensor. */
+
+/* The hook gets x's whole gradient, in each pass that has one for it, and returns the gradient to
+ * use. The result is an id for gb_unhook(), or 0 on failure. */
+GB_API(uint64_t, gb_hook, gb_tensor *x, gb_tensor *(*hook)(gb_tensor *grad, void *user), void *user);
+GB_API(gb_status, gb_unhook, gb_tensor *x, uint64_t id);
+
+typedef struct gb_context
+    gb_context; /* one application of a function, during one of its callbacks */
+typedef struct {
+  const char *name; /* "round_through" makes RoundThroughGradNode */
+  gb_tensor *(*forward)(gb_context *context, gb_list inputs);
+  /* `input_grads` has one entry per input, prefilled with GB_NONE. */
+  gb_status (*backward)(gb_context *context, gb_tensor *grad, gb_tensor **input_grads);
+  /* Optional. Runs once for each gb_apply(), failed ones too, when `user` is no longer needed. */
+  void (*free_user)(void *user);
+  /* Set this unless backward is written wholly in gradblame's ops on saved tensors. A second
+   * derivative through the function is then an error, and not silently wrong. */
+  bool first_order_only;
+} gb_function;
+/* The struct is copied. Inputs may be GB_NONE. */
+GB_API(gb_tensor *, gb_apply, const gb_function *function, gb_list inputs, void *user);
+GB_EXPORT void *gb_context_user(gb_context *context);
+/* In forward. The value is version-checked, like one that a built-in op saves. */
+GB_API(gb_status, gb_save, gb_context *context, gb_tensor *x);
+GB_API(gb_tensor *, gb_saved, gb_context *context, size_t index); /* in backward */
+
+/* Runs the block but keeps only its inputs, and runs it again, with the same random numbers, when
+ * backward needs its values. `user`, and any tensor that the block finds by itself, such as a
+ * parameter, must last until then. A second run that differs from the first is an error. */
+GB_API(gb_tensor *, gb_checkpoint, gb_tensor *(*block)(gb_list inputs, void *user), gb_list inputs, void *user);
+
+/* Checks the function's gradients against finite differences, with a random incoming gradient. The
+ * function gets f64 copies of the float inputs, so pass it all its float tensors. The inputs that
+ * need a gradient are checked (all, if none does): up to 256 elements of each, and then a random
+ * direction. A mismatch is GB_ERR_BAD_GRADIENT, and names the custom function that is wrong. */
+GB_API(gb_status, gb_gradcheck, gb_tensor *(*function)(gb_list inputs, void *user), gb_list inputs, void *user);
 
 /* ---- Optimisers ----
  * An optimiser copies its list, keeps its parameters alive, and skips those with no gradient. */

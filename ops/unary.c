@@ -2,7 +2,7 @@
 
 Tensor *unary_derivative(Backprop *b, int input) {
   const Unary *unary = (const Unary *)b->node->op;
-  Tensor *s = saved(b, b->node->saves_output ? OUTPUT : input);
+  Tensor *s = saved(b, output_edge(b->node) ? OUTPUT : input);
   return elementwise(&unary->backward, b->attrs, TENSORS(b->grad, s));
 }
 

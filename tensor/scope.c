@@ -17,7 +17,7 @@ bool scope_grow(void) {
   return VECTOR_RESERVE(scopes.held, 1);
 }
 
-/* Where this thread's scopes hold x, from `start` on, or NULL. They hold a tensor once at most. */
+/* Where this thread's scopes hold x, from `start` on, or NULL. */
 static Tensor **find_held(const Tensor *x, size_t start) {
   Tensor **held = scopes.held.items;
   size_t hint = x->scope_index;
@@ -40,6 +40,24 @@ Tensor *scope_rewind_keeping(size_t mark, Tensor *result) {
   }
   scope_rewind(mark);
   return result;
+}
+
+void scope_rewind_keeping_last(size_t mark, size_t count) {
+  for (size_t from = scopes.held.count - count; from < scopes.held.count; from++) {
+    Tensor *kept = scopes.held.items[from];
+    place(scopes.held.items[mark], from);
+    place(kept, mark++);
+  }
+  scope_rewind(mark);
+}
+
+/* Only a retained tensor can be let go of from inside a callback. */
+bool scope_borrow(Tensor *x) {
+  if (!is_shared(x)) return true;
+  if (!scope_reserve()) return false;
+  tensor_hold(x);
+  scope_push(x);
+  return true;
 }
 
 ScopeFence scope_fence(void) {

@@ -43,6 +43,17 @@ ALWAYS_INLINE void scope_rewind(size_t mark) {
 /* The same, but `result`, if it was made since the mark, stays. Returns it. */
 Tensor *scope_rewind_keeping(size_t mark, Tensor *result);
 
+/* The same, but the `count` tensors that were made last stay. */
+void scope_rewind_keeping_last(size_t mark, size_t count);
+
+/* Holds an older tensor until the current scope is rewound. */
+bool scope_borrow(Tensor *x);
+
+static inline bool made_since(size_t mark, const Tensor *x) {
+  return !is_shared(x) && x->scope_index >= mark && x->scope_index < scopes.held.count &&
+         scopes.held.items[x->scope_index] == x;
+}
+
 /* The scope that a user's callback runs in. Leaving it closes any scope that the callback left
  * open; the tensors stay until the caller rewinds. */
 typedef struct {

@@ -1,0 +1,37 @@
+/* Running the user's code from inside the library. */
+#pragma once
+
+#include "autograd/api.h"
+#include "autograd/node.h"
+
+typedef struct {
+  CallbackGuard guard;
+  ScopeFence fence;
+  bool no_grad;
+} Callback;
+
+/* These two are inlined because callback_begin() marks the frame that calls it. Whatever the
+ * callback made stays in scope until the caller rewinds. */
+ALWAYS_INLINE void callback_enter(Callback *callback, bool no_grad) {
+  callback->fence = scope_fence();
+  callback->no_grad = grad_state.no_grad;
+  grad_state.no_grad = no_grad;
+  callback_begin(&callback->guard);
+}
+
+ALWAYS_INLINE bool callback_leave(const Callback *callback, bool succeeded, const char *what) {
+  grad_state.no_grad = callback->no_grad;
+  scope_unfence(callback->fence);
+  return callback_end(&callback->guard, succeeded, what);
+}
+
+/* Calls a function of the shape that checkpoints and gradient checks take. */
+typedef gb_tensor *(*Block)(gb_list inputs, void *user);
+Tensor *call_block(Block block, TensorList inputs, void *user, bool no_grad, const char *what);
+
+/* Handles for the user. `items` is NULL on failure. */
+gb_list publish_list(TensorList tensors);
+
+/* A gradient from the user, checked against the node that it is for, and copied, since the user may
+ * write to it again. */
+Tensor *accept_gradient(gb_tensor *handle, const Node *target, const char *from);
