@@ -9,7 +9,7 @@ table = static_library('table',
 
 executable('write_requests', 'write_requests.c', link_with: table, dependencies: test_support)
 
-foreach name : ['table']
+foreach name : ['table', 'numbers']
   test(name,
     executable('test_' + name, 'test_' + name + '.c',
       c_args: table_args,
