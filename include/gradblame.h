@@ -47,6 +47,7 @@ typedef struct {
 typedef struct gb_tensor gb_tensor; /* a handle; NULL only ever means "failed" */
 #define GB_NONE ((gb_tensor *)1)    /* "absent": no bias, no mask, no gradient */
 typedef struct gb_optim gb_optim;
+typedef struct gb_params gb_params;
 typedef struct gb_error gb_error;
 
 typedef enum { GB_F32, GB_F64, GB_I64, GB_BOOL } gb_dtype;
@@ -382,7 +383,71 @@ GB_API(gb_optim *, gb_adamw_with, gb_list params, double learning_rate, gb_adamw
 GB_API(gb_status, gb_optim_step, gb_optim *optim);
 GB_API(void, gb_optim_zero_grad, gb_optim *optim);
 GB_API(gb_status, gb_optim_set_learning_rate, gb_optim *optim, double rate);
-GB_EXPORT void gb_optim_free(gb_optim *optim); /* NULL is ignored */
+GB_API(double, gb_optim_learning_rate, gb_optim *optim); /* NaN on failure */
+GB_API(int64_t, gb_optim_steps, gb_optim *optim);        /* that succeeded; -1 on failure */
+GB_EXPORT void gb_optim_free(gb_optim *optim);           /* NULL is ignored */
+
+/* Scales the stored gradients so that their joint 2-norm is at most max_norm, which may be
+ * INFINITY. Returns the norm that they had. If one holds NaN or Inf, or on any other failure, it
+ * changes nothing and returns NaN. */
+GB_API(double, gb_clip_grad_norm, gb_list params, double max_norm);
+
+/* Backward passes, clipping and optimisers leave a frozen parameter out. A graph that was recorded
+ * while it was frozen has no path to it. */
+GB_API(gb_status, gb_freeze, gb_tensor *param, bool frozen);
+
+/* ---- Parameter sets ----
+ * A set names parameters, and buffers, which are saved with them but not trained. It keeps them
+ * alive: the handles and names that it gives out last until it is freed, whatever scopes close. Any
+ * number of threads may read a set that none is changing. */
+
+GB_API(gb_params *, gb_params_new, const char *name); /* reports use the name */
+GB_EXPORT void gb_params_free(gb_params *params);     /* NULL is ignored */
+
+/* Adds and returns x if that is a parameter, or else gb_param(name, x). A name is UTF-8 of up to
+ * 4,096 bytes, new to the set, not "__metadata__", and does not start with "gradblame.". */
+GB_API(gb_tensor *, gb_params_add, gb_params *params, const char *name, gb_tensor *x);
+/* Adds and returns a copy of x's values, of any type. */
+GB_API(gb_tensor *, gb_params_add_buffer, gb_params *params, const char *name, gb_tensor *x);
+
+GB_API(gb_tensor *, gb_params_get, gb_params *params, const char *name);
+GB_API(bool, gb_params_has, gb_params *params, const char *name);
+/* These two cover parameters and buffers, in the order added. The count is -1 on failure. */
+GB_API(int64_t, gb_params_count, gb_params *params);
+GB_API(const char *, gb_params_name, gb_params *params, int64_t index);
+/* Each parameter once, and no buffers. It lasts until the set is added to. */
+GB_API(gb_list, gb_params_list, gb_params *params);
+
+/* UTF-8 text that is saved with the set. Keys follow the rules for names. A key that is not there
+ * gives NULL and no error. A value lasts until it is replaced. */
+GB_API(gb_status, gb_params_set_metadata, gb_params *params, const char *key, const char *value);
+GB_API(const char *, gb_params_metadata, gb_params *params, const char *key);
+
+/* ---- Files ----
+ * All are safetensors. A save that fails or is killed leaves the previous file whole, and a load
+ * that fails changes nothing. */
+
+GB_API(gb_status, gb_params_save, gb_params *params, const char *path);
+/* A new set, named by its path. Floats become parameters, F16 and BF16 as f32. Integers, as i64,
+ * and bools become buffers. */
+GB_API(gb_params *, gb_params_load, const char *path);
+
+/* Overwrites a set's values with the file's. Shapes must match; f32 and f64 convert. */
+typedef struct {
+  bool allow_missing; /* the file may lack names that the set has */
+  bool allow_extra;   /* the file may have names that the set lacks */
+} gb_load_options;
+GB_API(gb_status, gb_params_load_into, gb_params *params, const char *path);
+GB_API(gb_status, gb_params_load_into_with, gb_params *params, const char *path,
+       gb_load_options options);
+
+/* A run is a set with its metadata, the state, step counts and learning rates of `count` optimisers
+ * of its parameters, and this thread's random state. To resume, build the set and the optimisers as
+ * before and load into them. The functions above read a run's file as just its set. */
+GB_API(gb_status, gb_run_save, gb_params *params, gb_optim *const *optims, int count,
+       const char *path);
+GB_API(gb_status, gb_run_load, gb_params *params, gb_optim *const *optims, int count,
+       const char *path);
 
 #ifdef __cplusplus
 }

@@ -11,4 +11,5 @@ test_support = declare_dependency(
 
 subdir('engine')
 subdir('ops')
+subdir('train')
 subdir('project')

@@ -1,8 +1,7 @@
 #include "autograd/api.h"
 #include "train/optim.h"
 
-/* w = decay w - step_size m / (sqrt(v) root_correction + eps), with both bias corrections folded in
- */
+/* w = decay w - step_size m / (sqrt(v) root_correction + eps), bias corrections folded in. */
 static AdamStep next_step(const Update *update) {
   const gb_optim *optim = update->optim;
   double t = (double)update->slot->steps + 1;
@@ -33,7 +32,7 @@ static double adamw_worst_case(const Update *update, double bound) {
 }
 
 static const OptimRule adamw_rule = {
-    "AdamW", {"exp_avg", "exp_avg_sq"}, adamw_update, adamw_worst_case};
+    "AdamW", {"exp_avg", "exp_avg_sq"}, adamw_update, adamw_worst_case, {false, true}};
 
 static gb_optim *adamw(gb_list params, double learning_rate, gb_adamw_options options) {
   if (!check_option("beta1", options.beta1, 0, 1) || !check_option("beta2", options.beta2, 0, 1))

@@ -4,6 +4,7 @@
 #include "autograd/api.h"
 #include "autograd/blame.h"
 #include "tensor/parallel.h"
+#include "train/gradients.h"
 
 #include <stdlib.h>
 
@@ -18,28 +19,9 @@ bool check_option(const char *name, double value, double low, double high) {
               high);
 }
 
-static int by_slot(const void *a, const void *b) {
-  uint32_t first = (*(Tensor *const *)a)->slot, second = (*(Tensor *const *)b)->slot;
-  return (first > second) - (first < second);
-}
-
-/* Reorders the list. */
-static bool check_parameters(TensorList params) {
-  if (params.count == 0) return FAIL(GB_ERR_ARGUMENT, "the list of parameters is empty.");
-  qsort(params.items, (size_t)params.count, sizeof(Tensor *), by_slot);
-  for (int i = 0; i < params.count; i++) {
-    const Leaf *leaf = require_leaf(params.items[i]);
-    if (!leaf) return false;
-    if (i > 0 && params.items[i] == params.items[i - 1])
-      return FAIL(GB_ERR_ARGUMENT, "\"%s\" is in the list twice.", leaf->name);
-  }
-  return true;
-}
-
 gb_optim *optim_new(gb_list list, const gb_optim *recipe) {
-  TensorList params = list_arg(list);
-  if (!params.items || !check_parameters(params) ||
-      !check_option("the learning rate", recipe->learning_rate, 0, INFINITY) ||
+  TensorList params = parameter_list_arg(list);
+  if (!params.items || !check_option("the learning rate", recipe->learning_rate, 0, INFINITY) ||
       !check_option("weight_decay", recipe->weight_decay, 0, INFINITY))
     return NULL;
   size_t size = sizeof(gb_optim) + (size_t)params.count * sizeof(OptimSlot);
@@ -49,23 +31,18 @@ gb_optim *optim_new(gb_list list, const gb_optim *recipe) {
   optim->made = current_stack();
   optim->count = params.count;
   for (int i = 0; i < params.count; i++) {
-    optim->slots[i] = (OptimSlot){handle_find(list.items[i])};
+    optim->slots[i] = (OptimSlot){params.items[i]};
     tensor_hold(optim->slots[i].param);
   }
   return optim;
 }
 
-static bool check_optim(const gb_optim *optim) {
+bool check_optim(const gb_optim *optim) {
   if (!optim) error_null_argument("the optimiser");
   return optim;
 }
 
 static Leaf *leaf_of_slot(const OptimSlot *slot) { return leaf_of_node(slot->param->node); }
-
-/* NULL for a parameter that the step skips. */
-static const Tensor *gradient_of(const OptimSlot *slot) {
-  return slot->param->frozen ? NULL : leaf_of_slot(slot)->grad;
-}
 
 static double run(const Update *update) {
   return parallel_for(update->grad->numel, UPDATE_COST, update->optim->rule->update, update);
@@ -91,7 +68,7 @@ static bool refuse(const Update *update) {
 }
 
 static bool prepare(const gb_optim *optim, OptimSlot *slot) {
-  Update update = {optim, slot, gradient_of(slot), false};
+  Update update = {optim, slot, gradient_to_apply(slot->param), false};
   double bound = bound_max(update.grad->storage->bound, slot->param->storage->bound);
   for (int i = 0; i < optim->state_count; i++) {
     if (!slot->state[i]) {
@@ -110,15 +87,16 @@ static bool step(gb_optim *optim) {
   if (!check_optim(optim)) return false;
   OptimSlot *end = optim->slots + optim->count;
   for (OptimSlot *slot = optim->slots; slot < end; slot++)
-    if (gradient_of(slot) && !prepare(optim, slot)) return false;
+    if (gradient_to_apply(slot->param) && !prepare(optim, slot)) return false;
   for (OptimSlot *slot = optim->slots; slot < end; slot++) {
-    if (!gradient_of(slot)) continue;
-    double bound = run(&(Update){optim, slot, gradient_of(slot), true});
+    if (!gradient_to_apply(slot->param)) continue;
+    double bound = run(&(Update){optim, slot, gradient_to_apply(slot->param), true});
     slot->steps++;
     slot->param->storage->bound = bound;
     storage_note_write(slot->param->storage);
     for (int i = 0; i < optim->state_count; i++) slot->state[i]->storage->bound = bound;
   }
+  optim->steps++;
   return true;
 }
 PUBLIC_STATUS(optim_step, TAKES(gb_optim *optim), step(optim))
@@ -136,6 +114,10 @@ static bool set_learning_rate(gb_optim *optim, double rate) {
 }
 PUBLIC_STATUS(optim_set_learning_rate, TAKES(gb_optim *optim, double rate),
               set_learning_rate(optim, rate))
+
+PUBLIC(double, optim_learning_rate, TAKES(gb_optim *optim),
+       check_optim(optim) ? optim->learning_rate : NAN)
+PUBLIC(int64_t, optim_steps, TAKES(gb_optim *optim), check_optim(optim) ? optim->steps : -1)
 
 void gb_optim_free(gb_optim *optim) {
   ENTER("optim_free", NULL);

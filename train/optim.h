@@ -25,6 +25,7 @@ typedef struct {
   double (*update)(const void *update, int part, int64_t begin, int64_t end);
   /* A bound on everything that the update computes, given one on all that it reads. */
   double (*worst_case)(const Update *update, double bound);
+  bool state_is_square[MAX_STATE_TENSORS];
 } OptimRule;
 
 struct gb_optim {
@@ -33,12 +34,14 @@ struct gb_optim {
   double learning_rate, weight_decay;
   double momentum;          /* SGD */
   double beta1, beta2, eps; /* AdamW */
+  int64_t steps;
   int state_count;
   int count;
   OptimSlot slots[];
 };
 
-gb_optim *optim_new(gb_list params, const gb_optim *recipe);
+gb_optim *optim_new(gb_list list, const gb_optim *recipe);
+bool check_optim(const gb_optim *optim);
 
 /* `value` is at least `low` and below `high`. */
 bool check_option(const char *name, double value, double low, double high);
