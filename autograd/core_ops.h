@@ -11,6 +11,7 @@ Tensor *elementwise(const Op *op, const double *constants, int count, Tensor *co
 #define WITH_CONSTANTS .attrs_size = sizeof(double[MAX_MAP_CONSTANTS])
 
 gb_dtype promoted_type(int count, Tensor *const *inputs);
+bool all_scalars(int count, Tensor *const *inputs);
 bool elementwise_type(const Op *op, int count, Tensor *const *inputs, gb_dtype *dtype);
 
 extern const Op add_op;

@@ -24,7 +24,7 @@ gb_dtype promoted_type(int count, Tensor *const *inputs) {
   return any_scalar && !is_float(type) ? GB_F32 : (gb_dtype)type;
 }
 
-static bool all_scalars(int count, Tensor *const *inputs) {
+bool all_scalars(int count, Tensor *const *inputs) {
   for (int i = 0; i < count; i++)
     if (!inputs[i]->is_scalar) return false;
   return true;

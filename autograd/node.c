@@ -112,14 +112,14 @@ inline bool record_history(const Op *op, Tensor *out, const void *attrs, int cou
   }
 
   if (UNLIKELY(grad_state.recorder) && !recorder_reserve()) return false;
-  Node *node = node_new(op, out, (uint32_t)count, saves >> OUTPUT, op->attrs_size);
+  Node *node = node_new(op, out, (uint32_t)count, saves >> OUTPUT, attrs_bytes(op, count));
   if (!node) return false;
   for (int i = 0; i < count; i++) {
     edge_connect(&node->edges[i], inputs[i]);
     if (i < MAX_FIXED_INPUTS && saves & SAVE(i)) edge_save(node, &node->edges[i], inputs[i]);
   }
   if (saves & SAVE(OUTPUT)) edge_save_output(node, &node->edges[count], out);
-  if (op->attrs_size) memcpy(node_attrs(node), attrs, op->attrs_size);
+  if (op->attrs_size) memcpy(node_attrs(node), attrs, attrs_bytes(op, count));
   out->node = node;
   out->cut = 0;
   if (UNLIKELY(grad_state.recorder)) recorder_add(node, count, inputs);

@@ -49,6 +49,10 @@ static inline const char *reported_name(const Op *op) {
   return current_derivative() ? op->name : this_thread.call->name;
 }
 
+static inline size_t attrs_bytes(const Op *op, int count) {
+  return op->attrs_size + (size_t)count * op->attrs_per_input;
+}
+
 static inline bool requires_grad(const Tensor *x) { return x->node && !x->frozen; }
 static inline void *node_attrs(const Node *node) { return (void *)&node->edges[node->edge_count]; }
 

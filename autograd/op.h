@@ -65,6 +65,7 @@ struct Op {
   Derivative derivative;           /* NULL if there is none */
   uint8_t saves[MAX_FIXED_INPUTS]; /* for each input, the SAVE() bits that its gradient needs */
   uint16_t attrs_size;             /* of the plain data that record() copies for the derivative */
+  uint16_t attrs_per_input;        /* and how much more of it each input brings */
   bool broadcasts;                 /* gradients may come in a shape that the input broadcasts to */
   bool is_view;
   bool moves;  /* its values are those of input 0, moved or scaled; blame looks through it */
@@ -92,6 +93,7 @@ static inline Tensor *with_bound(Tensor *out, double bound) {
 
 /* For use in derivatives. `which` is an input or OUTPUT. */
 Tensor *saved(const Backprop *b, int which);
+bool is_recording(const Backprop *b); /* the gradients must be differentiable in turn */
 bool wants_gradient(const Backprop *b, int input);
 const gb_shape *input_shape(const Backprop *b, int input); /* of a wanted input */
 bool give_gradient(Backprop *b, int input, Tensor *grad);

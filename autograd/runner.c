@@ -10,6 +10,8 @@ static Entry *target_of(const Backprop *b, int input) {
   return &b->pass->entries.items[b->targets[input]];
 }
 
+bool is_recording(const Backprop *b) { return b->pass->record; }
+
 bool wants_gradient(const Backprop *b, int input) { return b->targets[input] != NO_ENTRY; }
 
 const gb_shape *input_shape(const Backprop *b, int input) {

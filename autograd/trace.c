@@ -58,10 +58,10 @@ static void take_snapshot(Trace *trace, Snapshot *snapshot, const Tensor *x, boo
 }
 
 static Trace *trace_new(const Op *op, const void *attrs, int count) {
-  Trace *trace = malloc(sizeof *trace + (size_t)count * sizeof(Snapshot) + op->attrs_size);
+  Trace *trace = malloc(sizeof *trace + (size_t)count * sizeof(Snapshot) + attrs_bytes(op, count));
   if (!trace) return NULL;
   *trace = (Trace){.counted = {1, false, &trace_type}, .op = op, .count = count};
-  if (op->attrs_size) trace->attrs = memcpy(&trace->inputs[count], attrs, op->attrs_size);
+  if (op->attrs_size) trace->attrs = memcpy(&trace->inputs[count], attrs, attrs_bytes(op, count));
   return trace;
 }
 

@@ -185,8 +185,9 @@ GB_API(gb_tensor *, gb_scalar, double value);
 GB_API(gb_tensor *, gb_zeros, gb_shape shape);
 GB_API(gb_tensor *, gb_ones, gb_shape shape);
 GB_API(gb_tensor *, gb_full, gb_shape shape, double value);
-GB_API(gb_tensor *, gb_rand, gb_shape shape);  /* uniform on [0, 1) */
-GB_API(gb_tensor *, gb_randn, gb_shape shape); /* standard normal */
+GB_API(gb_tensor *, gb_arange, int64_t start, int64_t end, int64_t step); /* i64 */
+GB_API(gb_tensor *, gb_rand, gb_shape shape);                             /* uniform on [0, 1) */
+GB_API(gb_tensor *, gb_randn, gb_shape shape);                            /* standard normal */
 /* i64, from 0 to high - 1; high is at most 2^40. */
 GB_API(gb_tensor *, gb_randint, int64_t high, gb_shape shape);
 
@@ -229,13 +230,54 @@ GB_API(gb_tensor *, gb_add, gb_tensor *a, gb_tensor *b);
 GB_API(gb_tensor *, gb_sub, gb_tensor *a, gb_tensor *b);
 GB_API(gb_tensor *, gb_mul, gb_tensor *a, gb_tensor *b);
 GB_API(gb_tensor *, gb_div, gb_tensor *a, gb_tensor *b); /* true division, also of integers */
+GB_API(gb_tensor *, gb_pow, gb_tensor *a, gb_tensor *b);
+GB_API(gb_tensor *, gb_remainder, gb_tensor *a, gb_tensor *b);    /* with b's sign */
+GB_API(gb_tensor *, gb_floor_divide, gb_tensor *a, gb_tensor *b); /* its gradient is 0 */
+GB_API(gb_tensor *, gb_minimum, gb_tensor *a, gb_tensor *b);
+GB_API(gb_tensor *, gb_maximum, gb_tensor *a, gb_tensor *b);
+
+/* These give bool. */
+GB_API(gb_tensor *, gb_eq, gb_tensor *a, gb_tensor *b);
+GB_API(gb_tensor *, gb_ne, gb_tensor *a, gb_tensor *b);
+GB_API(gb_tensor *, gb_lt, gb_tensor *a, gb_tensor *b);
+GB_API(gb_tensor *, gb_le, gb_tensor *a, gb_tensor *b);
+GB_API(gb_tensor *, gb_gt, gb_tensor *a, gb_tensor *b);
+GB_API(gb_tensor *, gb_ge, gb_tensor *a, gb_tensor *b);
+GB_API(gb_tensor *, gb_logical_and, gb_tensor *a, gb_tensor *b);
+GB_API(gb_tensor *, gb_logical_or, gb_tensor *a, gb_tensor *b);
+GB_API(gb_tensor *, gb_logical_not, gb_tensor *x);
+GB_API(gb_tensor *, gb_isnan, gb_tensor *x);
+GB_API(gb_tensor *, gb_isfinite, gb_tensor *x);
 
 GB_API(gb_tensor *, gb_neg, gb_tensor *x);
+GB_API(gb_tensor *, gb_abs, gb_tensor *x);
 GB_API(gb_tensor *, gb_exp, gb_tensor *x);
 GB_API(gb_tensor *, gb_log, gb_tensor *x);
+GB_API(gb_tensor *, gb_log1p, gb_tensor *x);
 GB_API(gb_tensor *, gb_sqrt, gb_tensor *x);
+GB_API(gb_tensor *, gb_rsqrt, gb_tensor *x);
+GB_API(gb_tensor *, gb_sin, gb_tensor *x);
+GB_API(gb_tensor *, gb_cos, gb_tensor *x);
+GB_API(gb_tensor *, gb_acos, gb_tensor *x);
 GB_API(gb_tensor *, gb_tanh, gb_tensor *x);
+GB_API(gb_tensor *, gb_sigmoid, gb_tensor *x);
+GB_API(gb_tensor *, gb_softplus, gb_tensor *x);
 GB_API(gb_tensor *, gb_relu, gb_tensor *x);
+GB_API(gb_tensor *, gb_leaky_relu, gb_tensor *x, double slope);
+GB_API(gb_tensor *, gb_silu, gb_tensor *x);
+GB_API(gb_tensor *, gb_gelu, gb_tensor *x);
+GB_API(gb_tensor *, gb_gelu_tanh, gb_tensor *x); /* GELU's tanh approximation */
+
+/* INFINITY, with its sign, stands for no limit. Integers stay i64 if the limits are whole. */
+GB_API(gb_tensor *, gb_clamp, gb_tensor *x, double low, double high);
+/* A replacement that is infinite stands for the largest finite value of that sign. */
+GB_API(gb_tensor *, gb_nan_to_num, gb_tensor *x, double nan, double posinf, double neginf);
+/* The condition and the mask are bool. */
+GB_API(gb_tensor *, gb_where, gb_tensor *condition, gb_tensor *a, gb_tensor *b);
+GB_API(gb_tensor *, gb_masked_fill, gb_tensor *x, gb_tensor *mask, double value);
+/* Zeroes each element with probability p, and scales the others by 1 / (1 - p). To evaluate, pass
+ * 0. */
+GB_API(gb_tensor *, gb_dropout, gb_tensor *x, double p);
 
 /* ---- In place ----
  * These write to x, which may be a view, and return it. The operand may overlap it. A backward pass
@@ -257,9 +299,23 @@ GB_API(gb_tensor *, gb_sum, gb_tensor *x);
 GB_API(gb_tensor *, gb_sum_dim, gb_tensor *x, int dim, bool keepdim);
 GB_API(gb_tensor *, gb_mean, gb_tensor *x);
 GB_API(gb_tensor *, gb_mean_dim, gb_tensor *x, int dim, bool keepdim);
+GB_API(gb_tensor *, gb_var, gb_tensor *x); /* divides by n - 1 */
+GB_API(gb_tensor *, gb_var_dim, gb_tensor *x, int dim, bool keepdim);
+GB_API(gb_tensor *, gb_norm, gb_tensor *x); /* Euclidean; its gradient at 0 is 0 */
+GB_API(gb_tensor *, gb_norm_dim, gb_tensor *x, int dim, bool keepdim);
+GB_API(gb_tensor *, gb_logsumexp, gb_tensor *x);
+GB_API(gb_tensor *, gb_logsumexp_dim, gb_tensor *x, int dim, bool keepdim);
+/* Equal extremes share the gradient, except in the _dim forms, where the first gets it all. */
+GB_API(gb_tensor *, gb_max, gb_tensor *x);
+GB_API(gb_tensor *, gb_max_dim, gb_tensor *x, int dim, bool keepdim);
+GB_API(gb_tensor *, gb_min, gb_tensor *x);
+GB_API(gb_tensor *, gb_min_dim, gb_tensor *x, int dim, bool keepdim);
+GB_API(gb_tensor *, gb_argmax, gb_tensor *x); /* i64: the first, in row-major order */
+GB_API(gb_tensor *, gb_argmax_dim, gb_tensor *x, int dim, bool keepdim);
 
 GB_API(gb_tensor *, gb_softmax, gb_tensor *x, int dim);
 GB_API(gb_tensor *, gb_log_softmax, gb_tensor *x, int dim);
+GB_API(gb_tensor *, gb_cumsum, gb_tensor *x, int dim);
 
 /* ---- Views ----
  * These share x's memory, so a write through one shows in the other. */
@@ -267,6 +323,10 @@ GB_API(gb_tensor *, gb_log_softmax, gb_tensor *x, int dim);
 /* One dimension may be -1. It copies if the strides allow no view. */
 GB_API(gb_tensor *, gb_reshape, gb_tensor *x, gb_shape shape);
 GB_API(gb_tensor *, gb_transpose, gb_tensor *x, int dim0, int dim1);
+GB_API(gb_tensor *, gb_permute, gb_tensor *x, gb_shape order); /* GB_SHAPE(2, 0, 1) */
+GB_API(gb_tensor *, gb_squeeze, gb_tensor *x, int dim);        /* if its size is 1 */
+GB_API(gb_tensor *, gb_unsqueeze, gb_tensor *x, int dim);
+GB_API(gb_tensor *, gb_expand, gb_tensor *x, gb_shape shape); /* -1 keeps a size */
 /* As x[start:end] in Python: negative positions count from the end, and both are clamped. */
 GB_API(gb_tensor *, gb_slice, gb_tensor *x, int dim, int64_t start, int64_t end);
 GB_API(gb_tensor *, gb_slice_step, gb_tensor *x, int dim, int64_t start, int64_t end, int64_t step);
@@ -277,6 +337,14 @@ GB_API(gb_tensor *, gb_detach, gb_tensor *x);                         /* without
 
 GB_API(gb_tensor *, gb_clone, gb_tensor *x);
 GB_API(gb_tensor *, gb_cast, gb_tensor *x, gb_dtype dtype); /* a view if x has that type */
+GB_API(gb_tensor *, gb_cat, gb_list parts, int dim);
+GB_API(gb_tensor *, gb_stack, gb_list parts, int dim);
+/* Zeroes what lies above the given diagonal of the last two dimensions; 0 is the main one. */
+GB_API(gb_tensor *, gb_tril, gb_tensor *x, int64_t diagonal);
+/* An index is i64, and not negative. */
+GB_API(gb_tensor *, gb_gather, gb_tensor *x, int dim, gb_tensor *index);
+GB_API(gb_tensor *, gb_index_select, gb_tensor *x, int dim, gb_tensor *index);
+GB_API(gb_tensor *, gb_scatter_add, gb_tensor *x, int dim, gb_tensor *index, gb_tensor *source);
 
 /* ---- Layers and losses ----
  * Their operands must have one float type. A bias may be GB_NONE. */
@@ -285,11 +353,44 @@ GB_API(gb_tensor *, gb_cast, gb_tensor *x, gb_dtype dtype); /* a view if x has t
 GB_API(gb_tensor *, gb_matmul, gb_tensor *a, gb_tensor *b);
 /* x is [..., in], weight [out, in] and bias [out]. */
 GB_API(gb_tensor *, gb_linear, gb_tensor *x, gb_tensor *weight, gb_tensor *bias);
+/* The table is [count, width]; the result has the shape of the i64 ids, and then the width. */
+GB_API(gb_tensor *, gb_embedding, gb_tensor *table, gb_tensor *ids);
+
+/* Over as many last dimensions as the weight has. That may be GB_NONE too, which means one. */
+GB_API(gb_tensor *, gb_layer_norm, gb_tensor *x, gb_tensor *weight, gb_tensor *bias, double eps);
+GB_API(gb_tensor *, gb_rms_norm, gb_tensor *x, gb_tensor *weight, double eps);
+
+/* x is [batch, in, height, width], with or without the batch, and weight [out, in / groups, height,
+ * width]. In the options, 0 means the default: no padding, and 1 for the rest. */
+typedef struct {
+  int stride, padding, dilation, groups;
+} gb_conv_options;
+GB_API(gb_tensor *, gb_conv2d, gb_tensor *x, gb_tensor *weight, gb_tensor *bias, gb_conv_options options);
+/* A stride of 0 means the size. */
+GB_API(gb_tensor *, gb_max_pool2d, gb_tensor *x, int size, int stride);
+GB_API(gb_tensor *, gb_avg_pool2d, gb_tensor *x, int size, int stride);
+
+/* softmax(scale q k') v, for [batch, heads, time, width]; the leading dimensions broadcast. With
+ * `causal`, query i sees keys 0 to i. A scale of 0 means 1 / sqrt(width). */
+typedef struct {
+  bool causal;
+  double scale;
+} gb_attention_options;
+GB_API(gb_tensor *, gb_attention, gb_tensor *q, gb_tensor *k, gb_tensor *v, gb_attention_options options);
+/* The mask broadcasts to [batch, heads, queries, keys]. It is bool, true where a query may look, or
+ * floats to add to the scores, or GB_NONE. A query that may look nowhere gives zeros. */
+GB_API(gb_tensor *, gb_attention_masked, gb_tensor *q, gb_tensor *k, gb_tensor *v, gb_tensor *mask, gb_attention_options options);
 
 /* A loss is the mean over its elements. It does not broadcast its target. */
 GB_API(gb_tensor *, gb_mse_loss, gb_tensor *prediction, gb_tensor *target);
+GB_API(gb_tensor *, gb_binary_cross_entropy_with_logits, gb_tensor *logits, gb_tensor *target);
 /* Logits are [batch, classes, ...] and the i64 labels [batch, ...]. */
 GB_API(gb_tensor *, gb_cross_entropy, gb_tensor *logits, gb_tensor *labels);
+typedef struct {
+  int64_t ignore_index; /* elements with this label do not count */
+} gb_cross_entropy_options;
+#define GB_CROSS_ENTROPY_DEFAULTS GB_VALUE(gb_cross_entropy_options, -100)
+GB_API(gb_tensor *, gb_cross_entropy_with, gb_tensor *logits, gb_tensor *labels, gb_cross_entropy_options options);
 
 /* ---- Differentiation ---- */
 

@@ -50,8 +50,57 @@ PUBLIC_OP(div, TAKES(gb_tensor *a, gb_tensor *b), op_div(arg(a), arg(b)))
 PUBLIC_IN_PLACE(div_, TAKES(gb_tensor *x, gb_tensor *y),
                 elementwise_in_place(&div_op, arg(x), arg(y)))
 
+/* As in PyTorch, the gradient is 0 wherever the formula would give 0 * Inf. */
+static Tensor *pow_derivative(Backprop *b, int input) {
+  gb_dtype dtype = b->grad->dtype;
+  Tensor *base = op_cast(saved(b, 0), dtype), *exponent = op_cast(saved(b, 1), dtype),
+         *zero = scalar(0);
+  if (input == 0) {
+    Tensor *slope = op_mul(exponent, op_pow(base, op_sub(exponent, scalar(1))));
+    return op_where(op_eq(exponent, zero), zero, op_mul(b->grad, slope));
+  }
+  Tensor *flat = op_and(op_eq(base, zero), op_le(zero, exponent));
+  return op_mul(b->grad, op_where(flat, zero, op_mul(saved(b, OUTPUT), op_log(base))));
+}
+static const Op pow_op = {
+    "pow",          pow_derivative,   {SAVE(0) | SAVE(1), SAVE(0) | SAVE(1) | SAVE(OUTPUT)},
+    POINTWISE(pow), .types = NUMERIC, .hazards = power_hazards};
+Tensor *op_pow(Tensor *a, Tensor *b) {
+  if (a && b && b->is_scalar && b->shape.rank == 0 && !requires_grad(b))
+    return op_power(a, *(double *)b->data);
+  return ELEMENTWISE(&pow_op, a, b);
+}
+PUBLIC_OP(pow, TAKES(gb_tensor *a, gb_tensor *b), op_pow(arg(a), arg(b)))
+
+static Tensor *divide_floored(const Op *op, Tensor *a, Tensor *b) {
+  if (!a || !b) return NULL;
+  if (is_float(a->dtype) || is_float(b->dtype) || a->numel == 0) return ELEMENTWISE(op, a, b);
+  Tensor *zeros = op_sum(op_eq(b, scalar(0)), all_dims(b));
+  if (!zeros || *(int64_t *)zeros->data == 0) return zeros ? ELEMENTWISE(op, a, b) : NULL;
+  blame_operand(REJECT(GB_ERR_ARGUMENT, "integer division by zero."), b, "divisor");
+  return NULL;
+}
+
+static Tensor *zero_derivative(Backprop *b, int input) {
+  return tensor_zeros(b->grad->dtype, input_shape(b, input));
+}
+static const Op floor_divide_op = {"floor_divide", zero_derivative, POINTWISE(floor_divide),
+                                   .types = NUMERIC, .hazards = HAZARDS({false, ZERO_DIVISOR})};
+PUBLIC_OP(floor_divide, TAKES(gb_tensor *a, gb_tensor *b),
+          divide_floored(&floor_divide_op, arg(a), arg(b)))
+
+static Tensor *remainder_derivative(Backprop *b, int input) {
+  if (input == 0) return b->grad;
+  return op_mul(op_neg(b->grad), ELEMENTWISE(&floor_divide_op, saved(b, 0), saved(b, 1)));
+}
+static const Op remainder_op = {
+    "remainder",          remainder_derivative, {0, SAVE(0) | SAVE(1)},
+    POINTWISE(remainder), .types = NUMERIC,     .hazards = HAZARDS({false, ZERO_DIVISOR})};
+PUBLIC_OP(remainder, TAKES(gb_tensor *a, gb_tensor *b),
+          divide_floored(&remainder_op, arg(a), arg(b)))
+
 static Tensor *assign_derivative(Backprop *b, int input) {
-  return input ? b->grad : tensor_zeros(b->grad->dtype, &b->grad->shape);
+  return input ? b->grad : zero_derivative(b, input);
 }
 static bool feeds_assign(const Trace *trace, int input, const int64_t *index, Region *region) {
   return input == 1 && feeds_pointwise(trace, input, index, region);

@@ -38,6 +38,20 @@ PUBLIC_OP(zeros, TAKES(gb_shape shape), tensor_zeros(GB_F32, &shape))
 PUBLIC_OP(ones, TAKES(gb_shape shape), tensor_full(GB_F32, &shape, 1))
 PUBLIC_OP(full, TAKES(gb_shape shape, double value), as_data(tensor_full(GB_F32, &shape, value)))
 
+static Tensor *arange(int64_t start, int64_t end, int64_t step) {
+  if (step == 0 || (end != start && (end > start) != (step > 0)))
+    return FAIL(GB_ERR_ARGUMENT, "a step of %lld does not lead from %lld to %lld.", (long long)step,
+                (long long)start, (long long)end);
+  uint64_t distance = step > 0 ? (uint64_t)end - (uint64_t)start : (uint64_t)start - (uint64_t)end;
+  uint64_t stride = step > 0 ? (uint64_t)step : -(uint64_t)step;
+  uint64_t count = distance ? (distance - 1) / stride + 1 : 0;
+  Tensor *out = tensor_new(GB_I64, &GB_SHAPE((int64_t)MIN(count, INT64_MAX)));
+  for (uint64_t i = 0; out && i < count; i++)
+    ((uint64_t *)out->data)[i] = (uint64_t)start + i * (uint64_t)step;
+  return out;
+}
+PUBLIC_OP(arange, TAKES(int64_t start, int64_t end, int64_t step), arange(start, end, step))
+
 PUBLIC_OP(rand, TAKES(gb_shape shape), tensor_random(GB_F32, &shape, false))
 PUBLIC_OP(randn, TAKES(gb_shape shape), tensor_random(GB_F32, &shape, true))
 

@@ -120,11 +120,16 @@ static bool feeds_gather(const Trace *trace, int input, const int64_t *index, Re
 static const Op gather_op = {"gather",    gather_derivative, {SAVE(1)},
                              sizeof(int), .moves = true,     .feeds = feeds_gather};
 
+Tensor *record_gather(Tensor *out, Tensor *x, int dim, Tensor *index) {
+  return RECORD(&gather_op, with_bound(out, bound_of_tensor(x)), &dim, x, index);
+}
+
 Tensor *op_gather(Tensor *x, int dim, Tensor *index) {
   Tensor *out = x && index ? tensor_new(x->dtype, &index->shape) : NULL;
   if (!out) return NULL;
+  out->is_scalar = x->is_scalar;
   pair_up((Pairing){x, out, index, dim, false});
-  return RECORD(&gather_op, with_bound(out, bound_of_tensor(x)), &dim, x, index);
+  return record_gather(out, x, dim, index);
 }
 
 static Tensor *scatter_derivative(Backprop *b, int input) {
@@ -161,3 +166,79 @@ static Tensor *op_scatter_add(Tensor *x, int dim, Tensor *index, Tensor *source)
   return RECORD(&scatter_op, with_bound(out, bound_is_small(bound) ? bound : BOUND_UNKNOWN), &dim,
                 x, index, source);
 }
+
+static Tensor *at_least_1d(Tensor *x) { return x && x->shape.rank == 0 ? op_unsqueeze(x, 0) : x; }
+
+static bool check_index_fits(const Tensor *index, const Tensor *x, int free_dim, const char *name) {
+  bool fits = index->shape.rank == x->shape.rank;
+  for (int d = 0; fits && d < x->shape.rank; d++)
+    fits = d == free_dim || index->shape.dim[d] <= x->shape.dim[d];
+  return fits ||
+         FAIL_PAIR(
+             GB_ERR_SHAPE, index, "index", x, name,
+             "index %s does not fit %s %s: it must have as many dimensions, and be no larger.",
+             SHAPE_TEXT(index->shape), name, SHAPE_TEXT(x->shape));
+}
+
+static bool check_index_into(const Tensor *x, int *dim, const Tensor *index) {
+  return x && index && check_dim(dim, x->shape.rank, &x->shape) &&
+         check_index_fits(index, x, *dim, "input") &&
+         check_indices(index, x->shape.dim[*dim], NULL, "index");
+}
+
+static Tensor *gather(Tensor *x, int dim, Tensor *index) {
+  Tensor *table = at_least_1d(x), *list = at_least_1d(index);
+  Tensor *out = check_index_into(table, &dim, list) ? op_gather(table, dim, list) : NULL;
+  return list == index ? out : op_squeeze(out, 0);
+}
+PUBLIC_OP(gather, TAKES(gb_tensor *x, int dim, gb_tensor *index), gather(arg(x), dim, arg(index)))
+
+static Tensor *scatter_add(Tensor *x, int dim, Tensor *index, Tensor *source) {
+  Tensor *table = at_least_1d(x);
+  index = at_least_1d(index);
+  source = at_least_1d(source && x && source->is_scalar ? op_cast(source, x->dtype) : source);
+  if (!source || !check_index_into(table, &dim, index) ||
+      !check_index_fits(index, source, -1, "source") || !require_dtype(source, x->dtype, "source"))
+    return NULL;
+  for (int d = 0; source && d < index->shape.rank; d++)
+    if (source->shape.dim[d] != index->shape.dim[d])
+      source = op_narrow(source, d, 0, index->shape.dim[d]);
+  Tensor *out = op_scatter_add(table, dim, index, source);
+  return table == x ? out : op_squeeze(out, 0);
+}
+PUBLIC_OP(scatter_add, TAKES(gb_tensor *x, int dim, gb_tensor *index, gb_tensor *source),
+          scatter_add(arg(x), dim, arg(index), arg(source)))
+
+static Tensor *select_listed(Tensor *x, int dim, Tensor *index, const char *name) {
+  if (!check_indices(index, x->shape.dim[dim], NULL, name)) return NULL;
+  gb_shape along = {x->shape.rank}, shape = x->shape;
+  for (int d = 0; d < along.rank; d++) along.dim[d] = 1;
+  along.dim[dim] = shape.dim[dim] = index->numel;
+  return check_shape(&shape) ? op_gather(x, dim, op_expand(op_reshape(index, &along), &shape))
+                             : NULL;
+}
+
+static Tensor *index_select(Tensor *x, int dim, Tensor *index) {
+  Tensor *table = at_least_1d(x);
+  if (!table || !index || !check_dim(&dim, x->shape.rank, &x->shape)) return NULL;
+  if (index->shape.rank > 1)
+    return FAIL(GB_ERR_SHAPE, "the index must be a vector, but has shape %s.",
+                SHAPE_TEXT(index->shape));
+  Tensor *out = select_listed(table, dim, index, "index");
+  return table == x ? out : op_squeeze(out, 0);
+}
+PUBLIC_OP(index_select, TAKES(gb_tensor *x, int dim, gb_tensor *index),
+          index_select(arg(x), dim, arg(index)))
+
+static Tensor *embedding(Tensor *table, Tensor *ids) {
+  if (!table || !ids) return NULL;
+  if (table->shape.rank != 2 || ids->shape.rank == MAX_RANK)
+    return FAIL_PAIR(
+        GB_ERR_SHAPE, table, "table", ids, "ids",
+        "table %s does not fit ids %s: it must be [count, width], and they of rank 7 at most.",
+        SHAPE_TEXT(table->shape), SHAPE_TEXT(ids->shape));
+  gb_shape shape = ids->shape;
+  shape.dim[shape.rank++] = table->shape.dim[1];
+  return op_reshape(select_listed(table, 0, ids, "id"), &shape);
+}
+PUBLIC_OP(embedding, TAKES(gb_tensor *table, gb_tensor *ids), embedding(arg(table), arg(ids)))

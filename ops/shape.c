@@ -36,6 +36,30 @@ Tensor *op_squeeze(Tensor *x, int dim) {
   return op_reshape(x, &layout.shape);
 }
 
+static Tensor *unsqueeze(Tensor *x, int dim) {
+  return x && check_dim(&dim, x->shape.rank + 1, &x->shape) ? op_unsqueeze(x, dim) : NULL;
+}
+PUBLIC_OP(unsqueeze, TAKES(gb_tensor *x, int dim), unsqueeze(arg(x), dim))
+
+static Tensor *squeeze(Tensor *x, int dim) {
+  return x && check_dim(&dim, x->shape.rank, &x->shape) ? op_squeeze(x, dim) : NULL;
+}
+PUBLIC_OP(squeeze, TAKES(gb_tensor *x, int dim), squeeze(arg(x), dim))
+
+static Tensor *expand(Tensor *x, gb_shape shape) {
+  if (!x || !check_rank(&shape)) return NULL;
+  int added = shape.rank - x->shape.rank;
+  for (int d = 0; d < x->shape.rank && added >= 0; d++)
+    if (shape.dim[d + added] == -1) shape.dim[d + added] = x->shape.dim[d];
+  if (!check_shape(&shape)) return NULL;
+  if (broadcasts_to(&x->shape, &shape)) return op_expand(x, &shape);
+  blame_operand(REJECT(GB_ERR_SHAPE, "shape %s does not broadcast to %s.", SHAPE_TEXT(x->shape),
+                       SHAPE_TEXT(shape)),
+                x, "input");
+  return NULL;
+}
+PUBLIC_OP(expand, TAKES(gb_tensor *x, gb_shape shape), expand(arg(x), shape))
+
 typedef struct {
   int from[MAX_RANK]; /* the input's dimension behind each of the output's */
 } Order;
@@ -62,6 +86,22 @@ static Tensor *op_permute(Tensor *x, const Order *order) {
   return record_view(&permute_op, x, &layout, order);
 }
 
+static Tensor *permute(Tensor *x, gb_shape dims) {
+  if (!x || !check_rank(&dims)) return NULL;
+  int rank = x->shape.rank;
+  Order order = {0};
+  unsigned seen = 0;
+  for (int d = 0; d < dims.rank; d++) {
+    if (dims.dim[d] < -rank || dims.dim[d] >= rank) continue;
+    order.from[d] = (int)(dims.dim[d] + rank) % rank;
+    seen |= 1U << order.from[d];
+  }
+  if (dims.rank == rank && seen == (1U << rank) - 1) return op_permute(x, &order);
+  return FAIL(GB_ERR_INDEX, "%s does not name each dimension of shape %s once.", SHAPE_TEXT(dims),
+              SHAPE_TEXT(x->shape));
+}
+PUBLIC_OP(permute, TAKES(gb_tensor *x, gb_shape order), permute(arg(x), order))
+
 Tensor *op_transpose(Tensor *x, int dim0, int dim1) {
   Order order = {{0, 1, 2, 3, 4, 5, 6, 7}};
   order.from[dim0] = dim1;
@@ -86,6 +126,10 @@ static Tensor *narrow(Tensor *x, int dim, int64_t start, int64_t count, int64_t 
     if (drop) layout_remove_dim(layout, dim);
   }
   return record_view(&window_op, x, &layouts[0], &layouts[1]);
+}
+
+Tensor *op_narrow(Tensor *x, int dim, int64_t start, int64_t count) {
+  return x ? narrow(x, dim, start, count, 1, false) : NULL;
 }
 
 static bool check_sliceable(const Tensor *x, int *dim) {

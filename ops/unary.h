@@ -7,11 +7,17 @@
 typedef struct {
   Op forward;
   Op backward;
-  Tensor *(*curvature)(Tensor *s, const double *constants); /* NULL where it is 0 */
+  Tensor *(*curvature)(Tensor *s, const double *constants); /* NULL, or giving ABSENT, for 0 */
 } Unary;
 
 Tensor *unary_derivative(Backprop *b, int input);
 Tensor *unary_backward_derivative(Backprop *b, int input);
+
+/* Defines NAME_curvature as a formula in the saved value and the constants `k`. */
+#define CURVATURE(name, s, formula)                                                     \
+  static Tensor *name##_curvature(Tensor *s, __attribute__((unused)) const double *k) { \
+    return formula;                                                                     \
+  }
 
 /* `saves` is 0 for the input, or OUTPUT. Further fields of the forward op follow. */
 #define UNARY(name, saves, curvature, ...)                                                  \

@@ -38,6 +38,22 @@ typedef struct {
   double learning_rate, momentum, weight_decay;
 } SgdStep;
 
+/* The rows of a layer norm, or without `centred`, of an RMS norm. `weight` and `bias` may be NULL.
+ */
+typedef struct {
+  int64_t length;
+  bool centred;
+  double eps;
+  const void *weight, *bias;
+} NormRows;
+
+/* Windows that slide over a stack of planes. */
+typedef struct {
+  int64_t planes, height, width;
+  int64_t window_height, window_width, stride, dilation;
+  int64_t out_height, out_width;
+} Windows;
+
 typedef struct {
   /* All types. Indexed by the type of `from`. */
   void (*convert[DTYPE_COUNT])(int64_t rows, int64_t columns, Matrix to, Matrix from);
@@ -51,6 +67,21 @@ typedef struct {
   double (*softmax)(bool log, int64_t rows, int64_t length, void *out, const void *x);
   double (*softmax_backward)(bool log, int64_t rows, int64_t length, void *out, const void *grad,
                              const void *y);
+  /* In place. Row i sees its first `visible` + i columns. `mask` is added, if it has data. A row
+   * that is all -inf becomes zeros. */
+  void (*masked_softmax)(int64_t rows, int64_t length, int64_t visible, void *scores, Matrix mask);
+  double (*norm)(const NormRows *, int64_t rows, void *out, const void *x);
+  /* Writes dx, and adds to the other two. */
+  double (*norm_backward)(const NormRows *, int64_t rows, void *dx, void *dweight, void *dbias,
+                          const void *grad, const void *x);
+  /* `columns` has a row for each plane and place in the window, and a column for each window. Both
+   * arrays need MAX_VECTOR_BYTES to spare at the end. fold() adds to the image. */
+  void (*unfold)(const Windows *, void *columns, const void *image);
+  void (*fold)(const Windows *, void *image, const void *columns);
+  /* `where` receives the offset of each maximum in its plane. */
+  void (*max_pool)(const Windows *, void *out, int64_t *where, const void *image);
+  /* With `adjoint`, spreads `pooled` over an image of zeros. */
+  void (*average_pool)(const Windows *, bool adjoint, void *pooled, void *image);
   /* Elements `first` onwards of the stream that `key` names; `first` is a multiple of RANDOM_BLOCK.
    */
   void (*random)(bool normal, uint64_t key, uint64_t first, int64_t count, void *out);

@@ -17,6 +17,12 @@ Tensor *scalar(double value) {
   return x;
 }
 
+Tensor *tensor_integer(int64_t value) {
+  Tensor *x = tensor_new(GB_I64, &SCALAR_SHAPE);
+  if (x) *(int64_t *)x->data = value;
+  return x;
+}
+
 typedef struct {
   Tensor *x;
   double value;
@@ -38,6 +44,8 @@ Tensor *tensor_full(gb_dtype dtype, const gb_shape *shape, double value) {
   if (is_float(dtype)) x->storage->bound = bound_of_value(element_value(dtype, x->data, 0));
   return x;
 }
+
+void tensor_clear(Tensor *x) { parallel_for(x->numel, 1, fill_part, &(Fill){x, 0}); }
 
 Tensor *tensor_zeros(gb_dtype dtype, const gb_shape *shape) { return tensor_full(dtype, shape, 0); }
 

@@ -3,9 +3,13 @@
 
 #include "tensor/iterate.h"
 
-Tensor *scalar(double value); /* as gb_scalar() */
+Tensor *scalar(double value);          /* as gb_scalar() */
+Tensor *tensor_integer(int64_t value); /* zero-dim */
 Tensor *tensor_full(gb_dtype dtype, const gb_shape *shape, double value);
 Tensor *tensor_zeros(gb_dtype dtype, const gb_shape *shape);
+
+/* Zeroes a new, dense tensor for a kernel to add to. Its bound stays unknown. */
+void tensor_clear(Tensor *x);
 
 /* These pass a NULL on. The copy is contiguous; the other two return x if it will do. */
 Tensor *tensor_copy(const Tensor *x, gb_dtype dtype);

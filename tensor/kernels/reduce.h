@@ -96,3 +96,16 @@ static void reduce_columns(Reduction kind, int64_t rows, int64_t columns, int64_
     memcpy((Element *)out + first, total, (size_t)width * sizeof(Element));
   }
 }
+
+/* The sum of a vector expression in `i` and `n`, as in FOR_VECTORS. A long row goes in blocks, to
+ * stay accurate. */
+#define SUM_OVER(length, term)                                                           \
+  ({                                                                                     \
+    double blocks = 0;                                                                   \
+    for (int64_t first = 0; first < (length); first += ROW_LEAF) {                       \
+      Vec sum = {0};                                                                     \
+      FOR_VECTORS_FROM(first, MIN(first + ROW_LEAF, length), { sum += only(n, term); }); \
+      blocks += sum_lanes(sum);                                                          \
+    }                                                                                    \
+    (Element) blocks;                                                                    \
+  })

@@ -4,9 +4,11 @@
 #include "tensor/kernels/reduce.h"
 
 #if IS_FLOAT
+#include "tensor/kernels/norm.h"
 #include "tensor/kernels/optimisers.h"
 #include "tensor/kernels/random.h"
 #include "tensor/kernels/softmax.h"
+#include "tensor/kernels/windows.h"
 #endif
 
 #define MAP(name, inputs, cost, formula) [KERNEL_##name] = map_##name,
@@ -28,6 +30,13 @@ const Kernels TABLE = {
     .scan = scan,
     .softmax = softmax,
     .softmax_backward = softmax_backward,
+    .masked_softmax = masked_softmax,
+    .norm = norm,
+    .norm_backward = norm_backward,
+    .unfold = unfold,
+    .fold = fold,
+    .max_pool = max_pool,
+    .average_pool = average_pool,
     .random = random_fill,
     .adamw = adamw,
     .sgd = sgd,

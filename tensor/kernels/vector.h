@@ -118,17 +118,18 @@ ALWAYS_INLINE Vec only(int64_t count, Vec v) {
 
 /* Runs the statements for each vector of an array: `i` is its first element and `n` its length,
  * which is a constant in all but the last. */
-#define FOR_VECTORS(count, ...)                    \
-  do {                                             \
-    int64_t i = 0;                                 \
-    for (; i + LANES <= (count); i += LANES) {     \
-      const int64_t n = LANES;                     \
-      __VA_ARGS__                                  \
-    }                                              \
-    if (i < (count)) {                             \
-      const int64_t n = ((count)-i) & (LANES - 1); \
-      __VA_ARGS__                                  \
-    }                                              \
+#define FOR_VECTORS(count, ...) FOR_VECTORS_FROM(0, count, __VA_ARGS__)
+#define FOR_VECTORS_FROM(begin, end, ...)        \
+  do {                                           \
+    int64_t i = (begin);                         \
+    for (; i + LANES <= (end); i += LANES) {     \
+      const int64_t n = LANES;                   \
+      __VA_ARGS__                                \
+    }                                            \
+    if (i < (end)) {                             \
+      const int64_t n = ((end)-i) & (LANES - 1); \
+      __VA_ARGS__                                \
+    }                                            \
   } while (0)
 
 #if IS_FLOAT
@@ -188,7 +189,7 @@ ALWAYS_INLINE double bound_of(Peak peak) {
   return 2.0 * fold_lanes(peak, maximum);
 }
 #else
-ALWAYS_INLINE Vec magnitude(Vec v) { return maximum(v, -v); }
+ALWAYS_INLINE Vec magnitude(Vec v) { return choose(v < 0, -v, v); }
 ALWAYS_INLINE void watch(Peak *peak, int64_t count, Vec v) { (void)peak, (void)count, (void)v; }
 ALWAYS_INLINE double bound_of(Peak peak) { return (void)peak, 0; }
 #endif

@@ -1,0 +1,129 @@
+/* Sliding windows, for convolution and pooling. A vector holds one place of neighbouring windows.
+ */
+#pragma once
+
+#include "tensor/kernels/vector.h"
+
+ALWAYS_INLINE Vec load_strided(const Element *from, int64_t stride, int64_t count) {
+  if (stride == 1) return load(from, count);
+  Vec v = {0};
+  if (stride == 2) {
+    int64_t span = 2 * count - 1;
+    Vec low = load(from, MIN(span, LANES)),
+        high = span > LANES ? load(from + LANES, span - LANES) : v;
+#pragma GCC unroll 16
+    for (int lane = 0; lane < LANES; lane++)
+      v[lane] = 2 * lane < LANES ? low[2 * lane % LANES] : high[2 * lane % LANES];
+    return v;
+  }
+  for (int64_t lane = 0; lane < count; lane++) v[lane] = from[lane * stride];
+  return v;
+}
+
+/* Runs the statements for each row of windows and each place in them. `pixels` is the offset of the
+ * row's first such place in the image, and `cells` the offset of its part of the columns. */
+#define FOR_WINDOW_ROWS(w, ...)                                                              \
+  for (int64_t plane = 0, cells = 0; plane < (w).planes; plane++)                            \
+    for (int64_t y = 0; y < (w).window_height; y++)                                          \
+      for (int64_t x = 0; x < (w).window_width; x++)                                         \
+        for (int64_t row = 0, pixels = (plane * (w).height + y * (w).dilation) * (w).width + \
+                                       x * (w).dilation;                                     \
+             row < (w).out_height;                                                           \
+             row++, pixels += (w).stride * (w).width, cells += (w).out_width) {              \
+          __VA_ARGS__                                                                        \
+        }
+
+/* Whole vectors run past the end of a row; the next row, or the room to spare, takes that. */
+static void unfold(const Windows *windows, void *columns, const void *image) {
+  const Windows w = *windows;
+  Element *to = columns;
+  const Element *from = image;
+  if (w.stride == 1) {
+    FOR_WINDOW_ROWS(w, for (int64_t i = 0; i < w.out_width; i += LANES)
+                           store(to + cells + i, LANES, load(from + pixels + i, LANES));)
+    return;
+  }
+  FOR_WINDOW_ROWS(w, FOR_VECTORS(w.out_width, {
+                    store(to + cells + i, LANES,
+                          load_strided(from + pixels + i * w.stride, w.stride, n));
+                  });)
+}
+
+static void fold(const Windows *windows, void *image, const void *columns) {
+  const Windows w = *windows;
+  Element *to = image;
+  const Element *from = columns;
+  if (w.stride == 1) {
+    FOR_WINDOW_ROWS(w, FOR_VECTORS(w.out_width, {
+                      store(to + pixels + i, LANES,
+                            load(to + pixels + i, LANES) + only(n, load(from + cells + i, LANES)));
+                    });)
+    return;
+  }
+  FOR_WINDOW_ROWS(w, for (int64_t i = 0; i < w.out_width; i++) to[pixels + i * w.stride] +=
+                     from[cells + i];)
+}
+
+typedef int64_t Offsets __attribute__((vector_size(LANES * sizeof(int64_t))));
+
+/* `room` elements of the output are left; while there is room, whole vectors are stored. */
+ALWAYS_INLINE void max_of_windows(int64_t size, int64_t stride, int64_t width, int64_t count,
+                                  int64_t room, Element *out, int64_t *where, const Element *plane,
+                                  int64_t first) {
+  Vec best = load_strided(plane + first, stride, count);
+  Mask offset = {0};
+  for (int64_t y = 0; y < size; y++)
+    for (int64_t x = y == 0; x < size; x++) {
+      Vec v = load_strided(plane + first + y * width + x, stride, count);
+      Mask better = (v > best) | is_nan(v);
+      best = choose(better, v, best);
+      offset = (Mask)choose(better, (Vec)((Mask){0} + (Bits)(y * width + x)), (Vec)offset);
+    }
+  Mask lanes;
+  for (int lane = 0; lane < LANES; lane++) lanes[lane] = (Bits)lane;
+  Offsets offsets = __builtin_convertvector(offset + lanes * (Bits)stride + (Bits)first, Offsets);
+  store(out, room >= LANES ? LANES : count, best);
+  if (room >= LANES)
+    memcpy(where, &offsets, sizeof offsets);
+  else
+    memcpy(where, &offsets, (size_t)count * sizeof *where);
+}
+
+ALWAYS_INLINE void max_pool_by(int64_t size, int64_t stride, Windows w, Element *out,
+                               int64_t *where, const Element *image) {
+  int64_t total = w.planes * w.out_height * w.out_width;
+  for (int64_t plane = 0, at = 0; plane < w.planes; plane++, image += w.height * w.width)
+    for (int64_t row = 0; row < w.out_height; row++, at += w.out_width)
+      FOR_VECTORS(w.out_width, {
+        max_of_windows(size, stride, w.width, n, total - at - i, out + at + i, where + at + i,
+                       image, (row * w.width + i) * stride);
+      });
+}
+
+static void max_pool(const Windows *w, void *out, int64_t *where, const void *image) {
+  if (w->window_width == 2 && w->stride == 2)
+    max_pool_by(2, 2, *w, out, where, image);
+  else
+    max_pool_by(w->window_width, w->stride, *w, out, where, image);
+}
+
+static void average_pool(const Windows *windows, bool adjoint, void *pooled, void *image) {
+  const Windows w = *windows;
+  Element area = (Element)(w.window_height * w.window_width), *out = pooled;
+  for (int64_t plane = 0; plane < w.planes; plane++)
+    for (int64_t row = 0; row < w.out_height; row++, out += w.out_width) {
+      Element *pixels = (Element *)image + (plane * w.height + row * w.stride) * w.width;
+      FOR_VECTORS(w.out_width, {
+        Vec v = adjoint ? load(out + i, n) / area : (Vec){0};
+        for (int64_t y = 0; y < w.window_height; y++)
+          for (int64_t x = 0; x < w.window_width; x++) {
+            Element *first = pixels + y * w.width + i * w.stride + x;
+            if (!adjoint)
+              v += load_strided(first, w.stride, n);
+            else
+              for (int64_t lane = 0; lane < n; lane++) first[lane * w.stride] += v[lane];
+          }
+        if (!adjoint) store(out + i, n, v / area);
+      });
+    }
+}
