@@ -105,14 +105,8 @@ static double accuracy(const Model *model, const Data *data) {
   for (int64_t start = 0; start < data->count; start += BATCH) {
     GB_SCOPE_GUARD;
     Batch batch = batch_of(data, NULL, start);
-    float logits[BATCH][CLASSES];
-    int64_t size = gb_numel(batch.labels);
-    if (gb_read_f32(forward(model, batch.images), logits[0], size * CLASSES) != GB_OK) return NAN;
-    for (int64_t i = 0; i < size; i++) {
-      int best = 0;
-      for (int c = 1; c < CLASSES; c++) best = logits[i][c] > logits[i][best] ? c : best;
-      correct += best == data->labels.bytes[start + i];
-    }
+    gb_tensor *guesses = gb_argmax_dim(forward(model, batch.images), 1, false);
+    correct += gb_item(gb_sum(gb_eq(guesses, batch.labels)));
   }
   return correct / (double)data->count;
 }

@@ -2,3 +2,6 @@ demo = executable('demo', 'demo.c', dependencies: gradblame_dep)
 
 fashion_mnist = executable('fashion_mnist', 'fashion_mnist.c', 'idx.c',
   dependencies: [gradblame_dep, dependency('zlib', required: false, disabler: true)])
+
+gpt = executable('gpt', 'gpt.c', 'text.c', dependencies: gradblame_dep)
+pinn = executable('pinn', 'pinn.c', dependencies: gradblame_dep)

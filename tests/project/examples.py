@@ -1,5 +1,6 @@
 """Runs the example programs on good and bad input."""
 
+import filecmp
 import gzip
 import os
 import re
@@ -83,6 +84,56 @@ class FashionMnist(Example):
             output = self.run_example("fashion_mnist", ".", status=1)
             self.assertIn(message, output)
             self.assertIn("t10k-labels-idx1-ubyte", output)
+
+
+class Pinn(Example):
+    def test_finds_the_exact_solution(self) -> None:
+        errors = re.findall(r"error (\S+)%", self.run_example("pinn"))
+        self.assertLess(float(errors[-1]), 2)
+
+
+class Gpt(Example):
+    TEXT = "Größe 大 🙂\x1b\n" * 20
+
+    def gpt(self, contents: bytes, *options: str, status: int = 0) -> str:
+        (self.folder / "text").write_bytes(contents)
+        return self.run_example("gpt", "--steps=0", "--sample=40", *options, "text", status=status)
+
+    def test_learns_and_resumes_bit_for_bit(self) -> None:
+        text = self.TEXT.encode()
+        output = self.gpt(text, "--steps=4", "--run=whole")
+        self.assertLess(losses(output)[-1], losses(output)[0] - 0.3)
+        self.gpt(text, "--steps=2", "--run=parts")
+        self.assertIn("Resuming after step 2.", self.gpt(text, "--steps=4", "--run=parts"))
+        self.assertTrue(filecmp.cmp(self.folder / "whole", self.folder / "parts", shallow=False))
+        other = text.replace(b"G", b"H")
+        self.assertIn("other characters", self.gpt(other, "--weights=whole", status=1))
+
+    def test_line_endings_and_a_byte_order_mark_change_nothing(self) -> None:
+        expected = self.gpt(self.TEXT.encode())
+        heading, sample = expected.split("\n", 1)
+        self.assertEqual(heading, "220 characters, 10 distinct")
+        self.assertEqual(len(sample), 41)
+        self.assertLessEqual(set(sample), set(self.TEXT.replace("\x1b", "\ufffd")))
+        self.assertEqual(self.gpt(self.TEXT.replace("\n", "\r\n").encode("utf-8-sig")), expected)
+        self.assertEqual(self.gpt(self.TEXT.replace("\n", "\r").encode()), expected)
+
+    def test_the_shortest_text_trains(self) -> None:
+        self.assertEqual(losses(self.gpt(b"a" * 65, "--steps=1")), [0])
+
+    def test_says_what_is_wrong_with_a_text(self) -> None:
+        for contents, message in [
+            (b"", "it is empty"),
+            ("".encode("utf-8-sig"), "it is empty"),
+            (b"a" * 64, "it has 64 characters, and training needs at least 65"),
+            ("one\r\ncafé au lait".encode("latin-1"), "line 2 has the byte 0xe9"),
+            (self.TEXT.encode("utf-16"), "not UTF-8"),
+            (b"a\0" * 100, "the byte 0x00"),
+            ("大".encode()[:-1], "not UTF-8"),
+        ]:
+            self.assertIn(message, self.gpt(contents, status=1))
+        self.assertIn("No such file", self.run_example("gpt", "absent", status=1))
+        self.assertIn("not a whole number", self.gpt(b"", "--steps=1e3", status=2))
 
 
 if __name__ == "__main__":
