@@ -88,4 +88,5 @@ meson.override_dependency('gradblame', gradblame_dep)
 if not meson.is_subproject()
   subdir('examples')
   subdir('tests')
+  subdir('benchmarks')
 endif
