@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 HERE = Path(__file__).resolve().parent
+FAULTY = sorted(HERE.glob("faulty/*.c"))
+CORRECT = sorted(HERE.glob("correct/*.c"))
 RESULTS = ("first", "named", "prevented", "missed")
 Place = tuple[str, int]  # a file's name and a line
 
@@ -72,14 +74,16 @@ def score_correct(source: Path, programs: Path) -> Score:
 
 
 def score_gradblame(programs: Path) -> list[Score]:
-    faulty = [score_faulty(source, programs) for source in sorted(HERE.glob("faulty/*.c"))]
-    return faulty + [score_correct(source, programs) for source in sorted(HERE.glob("correct/*.c"))]
+    faulty = [score_faulty(source, programs) for source in FAULTY]
+    return faulty + [score_correct(source, programs) for source in CORRECT]
 
 
 def score_pytorch(folder: Path, python: str) -> tuple[str, list[Score]]:
     """Also gives PyTorch's version. The folder has faulty/*.py and correct/*.py."""
-    sources = [folder / s.parent.name / f"{s.stem}.py" for s in sorted(HERE.glob("*/*.c"))]
-    sources = [source for source in sources if source.parent.name in ("faulty", "correct")]
+    sources = [folder / port.parent.name / f"{port.stem}.py" for port in FAULTY + CORRECT]
+    for source in sources:
+        if not source.is_file():
+            raise FileNotFoundError(f"the folder of PyTorch programs lacks {source}")
     command = [python, str(HERE / "anomaly_mode.py"), *map(str, sources)]
     output = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
     scores = []

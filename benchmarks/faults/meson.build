@@ -46,4 +46,6 @@ foreach folder, names : corpus
   endforeach
 endforeach
 
+subdir('injection')
+
 alias_target('faults', fault_programs)
