@@ -58,3 +58,16 @@ static gb_tensor *of_output(gb_tensor *output, gb_tensor *const *leaves) {
 }
 
 void check_first_derivatives(const Sample *sample) { check_objective(sample, of_output); }
+
+/* The square makes the incoming gradient depend on the operands too, so that the derivative of
+ * the op's backward is checked with respect to both. */
+static gb_tensor *of_gradients(gb_tensor *output, gb_tensor *const *leaves) {
+  gb_tensor *shifted = gb_add(output, gb_scalar(1)), *y = weighted_sum(gb_mul(shifted, shifted));
+  gb_tensor *total = y;
+  for (int i = 0; i < MAX_OPERANDS; i++)
+    if (leaves[i])
+      total = gb_add(total, gb_mul(weighted_sum(gb_derivative(y, leaves[i])), gb_scalar(i + 1)));
+  return total;
+}
+
+void check_second_derivatives(const Sample *sample) { check_objective(sample, of_gradients); }

@@ -9,9 +9,9 @@ table = static_library('table',
 
 executable('write_requests', 'write_requests.c', link_with: table, dependencies: test_support)
 
-foreach name : ['table', 'numbers']
+foreach name, more_sources : {'table': [], 'numbers': [], 'graphs': ['graph_model.c']}
   test(name,
-    executable('test_' + name, 'test_' + name + '.c',
+    executable('test_' + name, 'test_' + name + '.c', more_sources,
       c_args: table_args,
       link_with: table,
       dependencies: test_support),

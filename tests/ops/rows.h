@@ -38,6 +38,37 @@ ROW(sub, (a, b), "a - b if a.dtype == b.dtype else a + -1 * b", BINARY)
 ROW(mul, (a, b), "a * b", BINARY)
 ROW(mul, (a, b), "a * b", TILES)
 ROW(div, (a, b), "a / b", BINARY, .domains = {REAL, NONZERO})
+ROW(pow, (a, b), "a ** b", BINARY, .domains = {POSITIVE, REAL})
+ROW(pow, (a, gb_scalar(x)), "a ** x", "[2,3] 2; [n] 2; [131,257] 2;", .elementwise = true)
+ROW(pow, (a, gb_scalar(x)), "a ** x", "[2,3] 3; *[3] 0; *[3] 1; *[3] -1; *[3] -2; [n] 3;",
+    .elementwise = true, .domains = {NONZERO})
+ROW(pow, (a, gb_scalar(x)), "a ** torch.tensor(x, dtype=a.dtype if a.is_floating_point() else None)",
+    "[2,3] 0.5; *[3] -0.5; [3] 1.5;", .elementwise = true, .domains = {POSITIVE})
+ROW(remainder, (a, b), "a % b", BINARY, .domains = {REAL, NONZERO})
+ROW(floor_divide, (a, b), "a.div(b, rounding_mode='floor')", BINARY, .domains = {REAL, NONZERO})
+ROW(minimum, (a, b), "a.minimum(b)", BINARY)
+ROW(maximum, (a, b), "a.maximum(b)", BINARY)
+
+ROW(eq, (a, b), "a == b", BINARY)
+ROW(ne, (a, b), "a != b", BINARY)
+ROW(lt, (a, b), "a < b", BINARY)
+ROW(lt, (a, b), "a < b", TILES)
+ROW(le, (a, b), "a <= b", BINARY)
+ROW(gt, (a, b), "a > b", BINARY)
+ROW(ge, (a, b), "a >= b", BINARY)
+ROW(logical_and, (a, b), "a.logical_and(b)", BINARY)
+ROW(logical_or, (a, b), "a.logical_or(b)", BINARY)
+ROW(logical_not, (a), "a.logical_not()", UNARY)
+ROW(isnan, (a), "a.isnan()", UNARY)
+ROW(isfinite, (a), "a.isfinite()", UNARY)
+
+ROW(where, (a, b, c), "b.where(a, c)",
+    "[2,3]? [2,3] [2,3]; [2,1]? [3] [2,1,1]; *[5]? [] [5]; []? [] []; [0]? [1] [2,0];"
+    "[2]? [3] [1] !Shape; [3]? [1] [2] !Shape; [3] [3] [3] !Dtype; [n]? [n] [n];"
+    "[131,257]? [257] [131,257];", .elementwise = true)
+ROW(masked_fill, (a, b, x), "a.masked_fill(b, x)",
+    "[2,3] [2,3]? 2.5; [2,5] [5]? -inf; [] []? 1; [0,3] [3]? 1; [2,3] [2]? 1 !Shape;"
+    "[3] [3] 1 !Dtype; [n] [n]? 0; [131,257] [131,257]? -1;", .elementwise = true)
 
 ROW(neg, (a), "-a", UNARY)
 ROW(exp, (a), "a.exp()", UNARY)
@@ -45,6 +76,25 @@ ROW(log, (a), "a.log()", UNARY, .domains = {POSITIVE})
 ROW(sqrt, (a), "a.sqrt()", UNARY, .domains = {POSITIVE})
 ROW(tanh, (a), "a.tanh()", UNARY)
 ROW(relu, (a), "a.relu()", UNARY)
+ROW(abs, (a), "a.abs()", UNARY)
+ROW(log1p, (a), "a.log1p()", UNARY, .domains = {INSIDE_UNIT})
+ROW(rsqrt, (a), "a.rsqrt()", UNARY, .domains = {POSITIVE})
+ROW(sin, (a), "a.sin()", UNARY)
+ROW(cos, (a), "a.cos()", UNARY)
+ROW(acos, (a), "a.acos()", UNARY, .domains = {INSIDE_UNIT})
+ROW(sigmoid, (a), "a.sigmoid()", UNARY)
+ROW(softplus, (a), "F.softplus(a)", UNARY)
+ROW(gelu, (a), "F.gelu(a)", UNARY)
+ROW(gelu_tanh, (a), "F.gelu(a, approximate='tanh')", UNARY)
+ROW(silu, (a), "F.silu(a)", UNARY)
+ROW(leaky_relu, (a, x), "F.leaky_relu(a, x)",
+    "[2,3] 0.1; [2,3] -2; [2,3] 0; [] 3; [0] 0.1; [n] 0.2; [131,257] 0.01;", .elementwise = true)
+ROW(clamp, (a, x, y), "a.clamp(x, y)",
+    "[2,5] -1 0.5; *[2,5] 0 inf; [5] -inf 1; [5] 1 -1; [] -1 1; [0] 0 1; [n] -1 1; [131,257] -1 1;",
+    .elementwise = true)
+ROW(nan_to_num, (a, x, y, z), "a.nan_to_num(x, y, z)",
+    "[2,3] 0.5 9 -7; [] 0 1 2; [0] 0 1 2; [n] 0 1 2; [131,257] 0 1 2;", .elementwise = true)
+ROW(nan_to_num, (a, 0, INFINITY, -INFINITY), "a.nan_to_num()", "[2,3];", .elementwise = true)
 
 ROW(add_, (a, b), "a.add_(b)", IN_PLACE)
 ROW(sub_, (a, b), "a.sub_(b) if a.dtype == b.dtype else a.add_(-1 * b)", IN_PLACE)
@@ -67,6 +117,19 @@ ROW(sum, (a), "a.sum()", WHOLE)
 ROW(sum_dim, (a, i, j), "a.sum(i, bool(j))", ALONG)
 ROW(mean, (a), "a.mean()", WHOLE)
 ROW(mean_dim, (a, i, j), "a.mean(i, bool(j))", ALONG)
+ROW(var, (a), "a.var()", WHOLE)
+ROW(var_dim, (a, i, j), "a.var(i, keepdim=bool(j))", ALONG)
+ROW(norm, (a), "a.norm()", WHOLE)
+ROW(norm_dim, (a, i, j), "a.norm(2, i, bool(j))", ALONG)
+ROW(max, (a), "a.max()", WHOLE)
+ROW(max_dim, (a, i, j), "a.max(i, bool(j)).values", ALONG)
+ROW(min, (a), "a.min()", WHOLE)
+ROW(min_dim, (a, i, j), "a.min(i, bool(j)).values", ALONG)
+ROW(argmax, (a), "a.argmax()", WHOLE)
+ROW(argmax_dim, (a, i, j), "a.argmax(i, bool(j))", ALONG)
+ROW(logsumexp, (a), "a.flatten().logsumexp(0)", WHOLE)
+ROW(logsumexp_dim, (a, i, j), "a.logsumexp(i, bool(j))", ALONG)
+ROW(cumsum, (a, i), "a.cumsum(i)", ALONG)
 ROW(softmax, (a, i), "a.softmax(i)", ALONG)
 ROW(log_softmax, (a, i), "a.log_softmax(i)", ALONG)
 
@@ -77,6 +140,14 @@ ROW(reshape, (a, shape), "a.reshape(shape)",
     "[2,3] 4 !Shape; [2,3] -1 4 !Shape; [2,3] -1 -1 !Shape; [0] 0 -1 !Shape; [131,257] -1;")
 ROW(transpose, (a, i, j), "a.transpose(i, j)",
     "[2,3] 0 1; [2,3,2] -1 0; [2,3] 1 1; [] 0 -1; [0,3] 0 1; [2,3] 0 2 !Index; [2,3] -3 0 !Index;")
+ROW(permute, (a, shape), "a.permute(shape)",
+    "[2,3,4] 1 2 0; [2,3,2] -1 0 1; [3] 0; []; [0,3] 1 0; [2,3] 0; [2,3] 0 0; [2,3] 0 2 !Index;")
+ROW(squeeze, (a, i), "a.squeeze(i)", "[2,1,3] 1; [2,3] 0; [1] -1; [] 0; [0,1] 1; [2,1] 2 !Index;")
+ROW(unsqueeze, (a, i), "a.unsqueeze(i)",
+    "[2,3] 1; [2,3] -1; [2,3] -3; [] 0; [0] 1; [2,3] 3 !Index; [] 1 !Index; [1,1,1,1,1,1,1,1] 0 !Shape;")
+ROW(expand, (a, shape), "a.expand(shape)",
+    "[3,1] 2 3 2; [1,3] 2 -1; [] 2 2; []; [1] 0; [0,1] -1 2; [2] 3 !Shape; [2,3] 3 !Shape;"
+    "[3] -1 3 !Shape; [1] -2 !Shape; [500,1] 70 500 3;")
 ROW(slice, (a, i, j, k), "torch.ops.aten.slice(a, i, j, k)",
     "[2,5] 1 1 4; [4,2] 0 -3 -1; [5] 0 -9 9; [5] 0 3 2; [5] 0 7 9; [0,3] 1 0 2; [] 0 0 1 !Index;"
     "[2,3] 2 0 1 !Index; [140,257] 1 3 250;")
@@ -92,6 +163,35 @@ ROW(cast, (a, (gb_dtype)i), "a.to((torch.float32, torch.float64, torch.int64, to
     "[2,3] 0; *[2,3] 1; [2,3] 2; *[2,3] 3; [] 0; [0] 2; [2] 4 !Dtype; [n] 0; [n] 2; [n] 3;"
     "[131,257] 0; [131,257] 2;")
 
+/* ---- Joining and indexing ---- */
+
+ROW(cat, (GB_LIST(a, b), i), "torch.cat([a, b], i)",
+    "[2,3] [1,3] 0; [2,1,2] [2,3,2] -2; [2,0] [2,3] 1; [0,3] [0,2] 1; [] [] 0; [2,3] [2,2] 0 !Shape;"
+    "[2,3] [3] 0 !Shape; [2] [2] 1 !Index; [3,n] [3,2] 1; [131,257] [131,70] 1;")
+ROW(cat, (GB_LIST(a, b, a, c), i), "torch.cat([a, b, a, c], i)", "[2,1] [2,2] [2,3] 1;")
+ROW(cat, (gb_list_of(NULL, 0), 0), "torch.cat([])", "!InvalidArgument;")
+ROW(stack, (GB_LIST(a, b, c), i), "torch.stack([a, b, c], i)",
+    "[2,2] [2,2] [2,2] 1; [3] [3] [3] -1; [2] [2] [2] 0; [] [] [] 0; [0] [0] [0] 1;"
+    "[2] [2] [3] 0 !Shape; [2] [2] [2] 2 !Index; [131,90] [131,90] [131,90] 2;")
+ROW(gather, (a, i, b), "a.gather(i, b)",
+    "[3,4] [3,2]<4 1; [3,4] [5,2]<3 0; [2,3,2] [2,4,1]<3 -2; [4] [6]<4 0; [] []<1 0; [3,2] [0,2]<3 0;"
+    "[3,4] [3,9]<99 1 !Index; [3,4] [4,2]<4 1 !Shape; [3,4] [3]<4 1 !Shape; [3] [3]<3 1 !Index;"
+    "[3] [3] 0 !Dtype; [3,5] [3,n]<5 1; [131,257] [131,300]<257 1; [70,257] [131,257]<70 0;")
+ROW(index_select, (a, i, b), "a.index_select(i, b)",
+    "[3,2] [5]<3 0; [2,4] [3]<4 -1; [2,3,2] [4]<3 1; [3,2] []<3 0; [] [1]<1 0; [3,2] [0]<3 0; [3,0] [2]<3 0;"
+    "[3,2] [9]<99 0 !Index; [3,2] [2,2]<3 0 !Shape; [3] [3]<3 1 !Index; [3] [3] 0 !Dtype;"
+    "[4,n] [3]<4 0; [70,257] [131]<70 0; [131,257] [300]<257 1;")
+ROW(scatter_add, (a, i, b, c), "a.scatter_add(i, b, c)",
+    "[3,2] [4,2]<3 [4,2] 0; [2,3] [1,4]<3 [1,4] -1; [3] [5]<3 [5] 0; [] []<1 [] 0; [3,2] [0,2]<3 [0,2] 0;"
+    "[3] [9]<99 [9] 0 !Index; [3] [4]<3 [2] 0 !Shape; [3,2] [2,3]<3 [2,3] 0 !Shape;"
+    "[3] [3]<3 [3] 1 !Index; [3] [3] [3] 0 !Dtype; [131,70] [131,257]<70 [131,257] 1;"
+    "[70,257] [131,257]<70 [131,257] 0;")
+ROW(embedding, (a, b), "F.embedding(b, a)",
+    "[4,2] [2,3]<4; [3,2] [5]<3; [3,2] []<3; [3,2] [0]<3; [3,2] [9]<99 !Index; [3] [2]<3 !Shape;"
+    "[3,2] [2] !Dtype; [4,n] [3]<4; [70,257] [10,13]<70;")
+ROW(tril, (a, i), "a.tril(i)",
+    "[3,3] 0; [2,4] 1; [4,2] -1; [2,2,3] 0; [2,2] 9; [2,2] -9; [0,3] 0; [3] 0 !Shape; [3,n] 1; [2,131,130] 0;")
+
 /* ---- Constructors ---- */
 
 #define SIZES "2 3; ; 0 2; 131 257; 2 -1 !Shape; 16777216 16777216 !Shape;"
@@ -99,6 +199,8 @@ ROW(cast, (a, (gb_dtype)i), "a.to((torch.float32, torch.float64, torch.int64, to
 ROW(zeros, (shape), "torch.zeros(shape)", SIZES)
 ROW(ones, (shape), "torch.ones(shape)", SIZES)
 ROW(full, (shape, -2.5), "torch.full(shape, -2.5)", SIZES)
+ROW(arange, (i, j, k), "torch.arange(i, j, k)",
+    "0 5 1; -3 8 4; 5 -2 -3; 2 2 1; 0 40000 1; 0 5 0 !InvalidArgument;")
 ROW(scalar, (x), "torch.tensor(x, dtype=torch.float64)", "0.1; -inf;")
 
 /* ---- Layers and losses ---- */
@@ -113,6 +215,51 @@ ROW(linear, (a, b, c), "F.linear(a, b, c)",
     "[2,0] [3,0] [3]; [] [1,1] none !Shape; [2,3] [3,2] none !Shape; [2,3] [4,3] [3] !Shape;"
     "[2,3] [n,3] [n]; [131,70] [257,70] [257];", .floats_only = true)
 
+ROW(conv2d, (a, b, c, (gb_conv_options){i, j, k, l}), "F.conv2d(a, b, c, i, j, k, l)",
+    "[2,2,3,4] [2,2,2,2] [2] 1 0 1 1; [1,2,5,4] [3,2,3,2] none 2 1 1 1; [1,1,5,5] [2,1,2,2] [2] 1 2 2 1;"
+    "*[2,4,3,3] [2,2,2,2] [2] 1 1 1 2; [1,3,2,2] [2,3,1,1] [2] 1 0 1 1; [1,2,5,5] [2,1,1,1] none 3 1 1 2;"
+    "[2,3,3] [1,2,2,2] [1] 1 0 1 1; [0,1,3,3] [2,1,2,2] [2] 1 0 1 1;"
+    "[1,2,3,3] [2,3,2,2] none 1 0 1 1 !Shape; [1,1,2,2] [1,1,3,3] none 1 0 1 1 !Shape;"
+    "[1,1,3,3] [2,1,2,2] [3] 1 0 1 1 !Shape; [3,3] [1,1,2,2] none 1 0 1 1 !Shape;"
+    "[1,2,3,3] [3,1,2,2] none 1 0 1 2 !Shape; [1,1,3,3] [1,1,2,2] none -1 0 1 1 !InvalidArgument;"
+    "[1,1,3,3] [1,1,2,2] none 1 -1 1 1 !InvalidArgument; [1,2,3,n] [2,2,3,3] [2] 1 1 1 1;"
+    "[5,6,29,40] [7,6,3,3] [7] 1 1 1 1; [1,6,70,81] [4,3,3,2] none 2 1 2 2;", .floats_only = true)
+
+#define POOLS \
+  "[1,2,4,4] 2 0; [2,1,5,4] 3 1; [1,1,5,5] 2 3; [2,3,3] 1 0; [0,1,2,2] 2 0; [1,1,2,2] 3 0 !Shape;" \
+  "[4] 2 0 !Shape; [1,1,2,2] 0 0 !InvalidArgument; [1,1,2,2] 2 -1 !InvalidArgument; [1,2,2,n] 1 2;" \
+  "[5,7,31,34] 2 0; [3,4,50,61] 3 2;"
+
+ROW(max_pool2d, (a, i, j), "F.max_pool2d(a, i, j or i)", POOLS, .floats_only = true)
+ROW(avg_pool2d, (a, i, j), "F.avg_pool2d(a, i, j or i)", POOLS, .floats_only = true)
+
+ROW(layer_norm, (a, b, c, x), "F.layer_norm(a, a.shape[-1:] if b is None else b.shape, b, c, x)",
+    "[2,4] [4] [4] 1e-5; [2,4] none none 1e-5; [3] [3] none 0.5; [2,3] none [3] 0.1;"
+    "[2,2,3] [2,3] [2,3] 1e-5; [0,3] [3] [3] 1e-5; [2,0] [0] [0] 1e-5; [] none none 1e-5;"
+    "[2,3] [2] none 1e-5 !Shape; [2,3] [3] [2] 1e-5 !Shape; [3,n] [n] [n] 0.1;"
+    "[131,257] [257] [257] 1e-5; [9,4100] none none 1e-5;", .floats_only = true)
+ROW(rms_norm, (a, b, x), "F.rms_norm(a, a.shape[-1:] if b is None else b.shape, b, x)",
+    "[2,4] [4] 1e-6; [2,4] none 0.5; [2,2,3] [2,3] 1e-6; [0,3] [3] 1e-6; [2,3] [2] 1e-6 !Shape;"
+    "[3,n] [n] 0.1; [131,257] [257] 1e-6;", .floats_only = true)
+
+ROW(dropout, (a, x), "F.dropout(a, x)",
+    "[2,3] 0; [2,3] 1; [2] 1.5 !InvalidArgument; [2] -0.5 !InvalidArgument; [2] nan !InvalidArgument;",
+    .floats_only = true)
+ROW(dropout, (a, x), NULL, "[2,5] 0.5; [] 0.1; [0] 0.5; [n] 0.5; [131,257] 0.25;", .floats_only = true)
+
+ROW(attention, (a, b, c, (gb_attention_options){i, y}),
+    "F.scaled_dot_product_attention(a, b, c, is_causal=bool(i), scale=y or None)",
+    "[2,2,3] [2,3,3] [2,3,2] 0 0; [3,2] [3,2] [3,2] 1 0; [2,1,3,2] [2,1,3,2] [2,1,3,2] 1 0.7;"
+    "[2,2] [4,2] [4,3] 1 0; [4,2] [2,2] [2,3] 1 0; [2,2,2] [1,3,2] [1,3,2] 0 -1; [0,2] [3,2] [3,2] 0 0;"
+    "[2,2] [0,2] [0,2] 0 0; [2,3] [2,2] [2,2] 0 0 !Shape; [2,2] [3,2] [2,2] 0 0 !Shape;"
+    "[2] [2] [2] 0 0 !Shape; [2,2,2] [3,2,2] [3,2,2] 0 0 !Shape; [n,3] [n,3] [n,2] 1 0;"
+    "[2,3,70,16] [2,3,70,16] [2,3,70,16] 1 0; [1,150,8] [1,270,8] [1,270,9] 0 0;", .floats_only = true)
+ROW(attention_masked, (a, b, c, d, (gb_attention_options){false, x}),
+    "F.scaled_dot_product_attention(a, b, c, d, scale=x or None)",
+    "[2,2,3] [2,4,3] [2,4,2] [2,4]? 0; [9,2] [2,2] [2,2] [9,2]? 0.5; [2,2,3] [2,3,3] [2,3,2] [2,1,3]? 0;"
+    "[2,2,2] [2,3,2] [2,3,2] [2,3] 0; [2,2] [3,2] [3,2] [3,3]? 0 !Shape; [2,2] [3,2] [3,2] [2,3]<2 0 !Dtype;"
+    "[3,2] [n,2] [n,2] [3,n]? 0; [2,3,70,16] [2,3,80,16] [2,3,80,16] [2,1,70,80]? 0;", .floats_only = true)
+
 #define SAME_SHAPES \
   "[2,3] [2,3]; [] []; [0] [0]; [3,1] [3] !Shape; [3] [] !Shape; [n] [n]; [131,257] [131,257];"
 
@@ -121,3 +268,8 @@ ROW(cross_entropy, (a, b), "F.cross_entropy(a, b)",
     "[3,4] [3]<4; [4] []<4; *[2,3,2] [2,2]<3; [2,1] [2]<1; [0,3] [0]<3; [9,2] [9]<99 !Index;"
     "[3,4] [4]<4 !Shape; [] []<1 !Shape; [3,4] [3] !Dtype; [3,n] [3]<1; [131,257] [131]<257;"
     "[40,10,90] [40,90]<10;")
+ROW(cross_entropy_with, (a, b, (gb_cross_entropy_options){i}), "F.cross_entropy(a, b, ignore_index=i)",
+    "[6,3] [6]<3 1; [6,2] [6]<3 2; [2,3,3] [2,3]<3 0; [2,2] [2]<1 0; [9,2] [9]<4 2 !Index;"
+    "[4000,9] [4000]<9 3;")
+ROW(binary_cross_entropy_with_logits, (a, b), "F.binary_cross_entropy_with_logits(a, b)",
+    SAME_SHAPES, .domains = {REAL, PROBABILITY})

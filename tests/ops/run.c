@@ -29,7 +29,10 @@ static gb_tensor *stepped(gb_tensor *x) {
 
 static gb_tensor *lay_out(gb_tensor *x, Setup setup, unsigned bit) {
   if (x == GB_NONE || !(setup.laid_out & bit) || gb_rank(x) < 1) return x;
-  if (setup.layout == EXPANDED) return setup.copied ? gb_clone(x) : x;
+  if (setup.layout == EXPANDED) { /* along one dimension, which differs between operands */
+    x = gb_expand(gb_slice(x, bit & 0x5 ? -1 : 0, 0, 1), gb_sizes(x));
+    return setup.copied ? gb_clone(x) : x;
+  }
   if (setup.copied || setup.layout == CONTIGUOUS) return x;
   return setup.layout == STEPPED ? stepped(x)
                                  : gb_transpose(gb_clone(gb_transpose(x, 0, -1)), 0, -1);

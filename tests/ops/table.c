@@ -1,6 +1,7 @@
 /* Reads rows.h twice: for a function that makes each row's call, and for the rows themselves. */
 #include "table.h"
 
+#include <math.h>
 #include <string.h>
 
 #define UNUSED __attribute__((unused))

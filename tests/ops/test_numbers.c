@@ -73,6 +73,13 @@ TEST(random_integers_fill_their_range_evenly) {
   assert_error(GB_ERR_ARGUMENT, "randint()");
 }
 
+TEST(dropout_keeps_the_right_share_and_rescales) {
+  gb_tensor *kept = gb_dropout(gb_ones(GB_SHAPE(DRAWS)), 0.2);
+  assert_close(gb_mul(kept, kept), gb_mul(kept, gb_scalar(1.25)), 1e-6); /* each is 0 or 1.25 */
+  check_mean(kept, 1, 0.25);
+  check_uncorrelated(gb_mul(gb_sub(kept, gb_scalar(1)), gb_scalar(2)));
+}
+
 TEST(later_draws_and_other_seeds_are_independent) {
   gb_tensor *first = gb_randn(GB_SHAPE(DRAWS));
   check_mean(gb_mul(first, gb_randn(GB_SHAPE(DRAWS))), 0, 1);
@@ -104,5 +111,6 @@ TEST(a_seed_gives_the_same_numbers_on_any_tier_and_thread_count) {
 RUN_CASES(CASE(a_hundred_million_ones_sum_to_that), CASE(a_long_leading_dimension_sums_accurately),
           CASE(uniform_numbers_have_the_right_moments), CASE(normal_numbers_have_the_right_moments),
           CASE(random_integers_fill_their_range_evenly),
+          CASE(dropout_keeps_the_right_share_and_rescales),
           CASE(later_draws_and_other_seeds_are_independent),
           CASE(a_seed_gives_the_same_numbers_on_any_tier_and_thread_count))

@@ -9,7 +9,7 @@ static const char *const not_ops[] = {
     "from_bool", "from_f32",   "from_f64",   "from_i64", /* every sample is made with these */
     "rand",      "randint",    "randn",                  /* test_numbers.c */
     "apply",     "checkpoint", "derivative", "grad",
-    "param",     "params_get", "retain",     "scope_close_keeping",
+    "param",     "params_add", "params_add_buffer", "params_get", "saved", "retain",     "scope_close_keeping",
 };
 
 static const char *chosen_op;
@@ -110,6 +110,7 @@ static void check_tiers(const Sample *sample) {
 
 TEST(values_and_gradients_match_pytorch) { check_samples(SENT_TO_PYTORCH, check_against_pytorch); }
 TEST(first_derivatives_match_differences) { check_samples(SMALL, check_first_derivatives); }
+TEST(second_derivatives_match_differences) { check_samples(SMALL, check_second_derivatives); }
 TEST(strides_do_not_matter) { check_samples(SMALL, check_layouts); }
 TEST(any_operand_may_be_constant) { check_samples(SMALL, check_constant_operands); }
 TEST(types_tiers_and_threads_agree) { check_samples(SMALL | SWEPT | LARGE, check_tiers); }
@@ -126,6 +127,7 @@ int main(int argc, char **argv) {
       CASE(every_op_has_a_row),
       CASE(values_and_gradients_match_pytorch),
       CASE(first_derivatives_match_differences),
+      CASE(second_derivatives_match_differences),
       CASE(strides_do_not_matter),
       CASE(any_operand_may_be_constant),
       CASE(types_tiers_and_threads_agree),
