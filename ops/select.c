@@ -120,7 +120,7 @@ static Tensor *integer_limit(double limit) {
 }
 
 static Tensor *clamp(Tensor *x, double low, double high) {
-  if (x && x->dtype == GB_I64 && low == floor(low) && high == floor(high))
+  if (x && !is_float(x->dtype) && low == floor(low) && high == floor(high))
     return ELEMENTWISE(&minimum_op, ELEMENTWISE(&maximum_op, x, integer_limit(low)),
                        integer_limit(high));
   return APPLY(clamp_op, x && !is_float(x->dtype) ? op_cast(x, GB_F32) : x, low, high);

@@ -55,6 +55,7 @@ ALWAYS_INLINE Vec vexp(Vec x) {
 }
 
 ALWAYS_INLINE Mask is_finite(Vec x) { return magnitude(x) < INFINITY; }
+ALWAYS_INLINE Mask is_above(Vec x, Vec limit) { return (x > limit) | (limit == -INFINITY); }
 ALWAYS_INLINE Vec sigmoid(Vec x) { return 1 / (1 + vexp(-x)); }
 ALWAYS_INLINE Vec softplus(Vec x) { return at_least(x, splat(0)) + vlog1p(vexp(-magnitude(x))); }
 ALWAYS_INLINE Vec normal_cdf(Vec x) { return (1 + verf(x * CONSTANT(M_SQRT1_2))) / 2; }
