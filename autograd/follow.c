@@ -27,7 +27,7 @@ Region whole_region(const gb_shape *shape) {
 
 bool region_next(const Region *region, int rank, int64_t *index) {
   for (int d = rank; d-- > 0; index[d] = region->begin[d])
-    if (++index[d] < region->end[d]) return true;
+    if ((index[d] += 1 + region->gap[d]) < region->end[d]) return true;
   return false;
 }
 
@@ -53,7 +53,8 @@ bool feeding_region(const Trace *trace, int input, const int64_t *index, Region 
   *region = whole_region(shape);
   if (trace->op->feeds && !trace->op->feeds(trace, input, index, region)) return false;
   for (int d = 0; d < shape->rank; d++) {
-    region->begin[d] = MAX(region->begin[d], 0);
+    int64_t step = 1 + region->gap[d];
+    region->begin[d] += divide_up(MAX(-region->begin[d], 0), step) * step;
     region->end[d] = MIN(region->end[d], shape->dim[d]);
     if (region->begin[d] >= region->end[d]) return false;
   }

@@ -29,6 +29,7 @@ typedef Tensor *(*Derivative)(Backprop *b, int input);
 /* A box of an input's elements. */
 typedef struct {
   int64_t begin[MAX_RANK], end[MAX_RANK];
+  int64_t gap[MAX_RANK]; /* elements left out after each one that is in it */
 } Region;
 
 /* Narrows `region`, which starts as the whole input, to what the output's element at `index` was

@@ -59,6 +59,7 @@ static Tensor *attention_derivative(Backprop *b, int input) {
 static bool feeds_attention(const Trace *trace, int input, const int64_t *index, Region *region) {
   int row = trace->output.layout.shape.rank - 2;
   if (input == QUERY || input == MASK) region_pin(region, row, index[row]);
+  if (input == KEY && ((const Attention *)trace->attrs)->causal) region->end[row] = index[row] + 1;
   if (input == VALUE) region_pin(region, row + 1, index[row + 1]);
   feeds_head(trace, input, index, region);
   if (input != MASK) return input != WEIGHTS;

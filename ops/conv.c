@@ -177,6 +177,7 @@ static bool feeds_conv(const Trace *trace, int input, const int64_t *index, Regi
                       backwards);
     region->begin[d] -= backwards ? 0 : padding;
     region->end[d] -= backwards ? 0 : padding;
+    region->gap[d] = backwards ? 0 : conv->options.dilation - 1;
   }
   return true;
 }
