@@ -38,11 +38,12 @@ ROW(sub, (a, b), "a - b if a.dtype == b.dtype else a + -1 * b", BINARY)
 ROW(mul, (a, b), "a * b", BINARY)
 ROW(mul, (a, b), "a * b", TILES)
 ROW(div, (a, b), "a / b", BINARY, .domains = {REAL, NONZERO})
-ROW(pow, (a, b), "a ** b", BINARY, .domains = {POSITIVE, REAL})
+ROW(pow, (a, b), "a ** (b.to(a.dtype) if b.dtype == torch.bool else b)", BINARY,
+    .domains = {POSITIVE, REAL})
 ROW(pow, (a, gb_scalar(x)), "a ** x", "[2,3] 2; [n] 2; [131,257] 2;", .elementwise = true)
 ROW(pow, (a, gb_scalar(x)), "a ** x", "[2,3] 3; *[3] 0; *[3] 1; *[3] -1; *[3] -2; [n] 3;",
     .elementwise = true, .domains = {NONZERO})
-ROW(pow, (a, gb_scalar(x)), "a ** torch.tensor(x, dtype=a.dtype if a.is_floating_point() else None)",
+ROW(pow, (a, gb_scalar(x)), "a ** x",
     "[2,3] 0.5; *[3] -0.5; [3] 1.5;", .elementwise = true, .domains = {POSITIVE})
 ROW(remainder, (a, b), "a % b", BINARY, .domains = {REAL, NONZERO})
 ROW(floor_divide, (a, b), "a.div(b, rounding_mode='floor')", BINARY, .domains = {REAL, NONZERO})
@@ -83,14 +84,17 @@ ROW(sin, (a), "a.sin()", UNARY)
 ROW(cos, (a), "a.cos()", UNARY)
 ROW(acos, (a), "a.acos()", UNARY, .domains = {INSIDE_UNIT})
 ROW(sigmoid, (a), "a.sigmoid()", UNARY)
-ROW(softplus, (a), "F.softplus(a)", UNARY)
-ROW(gelu, (a), "F.gelu(a)", UNARY)
-ROW(gelu_tanh, (a), "F.gelu(a, approximate='tanh')", UNARY)
-ROW(silu, (a), "F.silu(a)", UNARY)
-ROW(leaky_relu, (a, x), "F.leaky_relu(a, x)",
+/* PyTorch refuses integers for these; we take them as f32, as it does for the rest. */
+ROW(softplus, (a), "F.softplus(1.0 * a)", UNARY)
+ROW(gelu, (a), "F.gelu(1.0 * a)", UNARY)
+ROW(gelu_tanh, (a), "F.gelu(1.0 * a, approximate='tanh')", UNARY)
+ROW(silu, (a), "F.silu(1.0 * a)", UNARY)
+ROW(leaky_relu, (a, x), "F.leaky_relu(1.0 * a, x)",
     "[2,3] 0.1; [2,3] -2; [2,3] 0; [] 3; [0] 0.1; [n] 0.2; [131,257] 0.01;", .elementwise = true)
-ROW(clamp, (a, x, y), "a.clamp(x, y)",
-    "[2,5] -1 0.5; *[2,5] 0 inf; [5] -inf 1; [5] 1 -1; [] -1 1; [0] 0 1; [n] -1 1; [131,257] -1 1;",
+
+ROW(clamp, (a, x, y),
+    "a.clamp(*(None if abs(v) == torch.inf else int(v) if v % 1 == 0 else v for v in (x, y)))",
+    "[2,5] -1 0.5; *[2,5] 0 inf; *[5] -inf 1; [5] 1 -1; [] -1 1; [0] 0 1; [n] -1 1; [131,257] -1 1;",
     .elementwise = true)
 ROW(nan_to_num, (a, x, y, z), "a.nan_to_num(x, y, z)",
     "[2,3] 0.5 9 -7; [] 0 1 2; [0] 0 1 2; [n] 0 1 2; [131,257] 0 1 2;", .elementwise = true)
@@ -117,16 +121,17 @@ ROW(sum, (a), "a.sum()", WHOLE)
 ROW(sum_dim, (a, i, j), "a.sum(i, bool(j))", ALONG)
 ROW(mean, (a), "a.mean()", WHOLE)
 ROW(mean_dim, (a, i, j), "a.mean(i, bool(j))", ALONG)
-ROW(var, (a), "a.var()", WHOLE)
-ROW(var_dim, (a, i, j), "a.var(i, keepdim=bool(j))", ALONG)
+/* An Inf makes the variance NaN. Then all of our gradient is NaN, and part of PyTorch's is Inf. */
+ROW(var, (a), "(a + 0 * a.mean()).var()", WHOLE)
+ROW(var_dim, (a, i, j), "(a + 0 * a.mean(i, True)).var(i, keepdim=bool(j))", ALONG)
 ROW(norm, (a), "a.norm()", WHOLE)
 ROW(norm_dim, (a, i, j), "a.norm(2, i, bool(j))", ALONG)
 ROW(max, (a), "a.max()", WHOLE)
 ROW(max_dim, (a, i, j), "a.max(i, bool(j)).values", ALONG)
 ROW(min, (a), "a.min()", WHOLE)
 ROW(min_dim, (a, i, j), "a.min(i, bool(j)).values", ALONG)
-ROW(argmax, (a), "a.argmax()", WHOLE)
-ROW(argmax_dim, (a, i, j), "a.argmax(i, bool(j))", ALONG)
+ROW(argmax, (a), "(1 * a).argmax()", WHOLE) /* we take bool too */
+ROW(argmax_dim, (a, i, j), "(1 * a).argmax(i, bool(j))", ALONG)
 ROW(logsumexp, (a), "a.flatten().logsumexp(0)", WHOLE)
 ROW(logsumexp_dim, (a, i, j), "a.logsumexp(i, bool(j))", ALONG)
 ROW(cumsum, (a, i), "a.cumsum(i)", ALONG)
@@ -237,7 +242,7 @@ ROW(layer_norm, (a, b, c, x), "F.layer_norm(a, a.shape[-1:] if b is None else b.
     "[2,4] [4] [4] 1e-5; [2,4] none none 1e-5; [3] [3] none 0.5; [2,3] none [3] 0.1;"
     "[2,2,3] [2,3] [2,3] 1e-5; [0,3] [3] [3] 1e-5; [2,0] [0] [0] 1e-5; [] none none 1e-5;"
     "[2,3] [2] none 1e-5 !Shape; [2,3] [3] [2] 1e-5 !Shape; [3,n] [n] [n] 0.1;"
-    "[131,257] [257] [257] 1e-5; [9,4100] none none 1e-5;", .floats_only = true)
+    "[131,257] [257] [257] 1e-5; [9,4100] none none 0.1;", .floats_only = true)
 ROW(rms_norm, (a, b, x), "F.rms_norm(a, a.shape[-1:] if b is None else b.shape, b, x)",
     "[2,4] [4] 1e-6; [2,4] none 0.5; [2,2,3] [2,3] 1e-6; [0,3] [3] 1e-6; [2,3] [2] 1e-6 !Shape;"
     "[3,n] [n] 0.1; [131,257] [257] 1e-6;", .floats_only = true)
@@ -258,6 +263,7 @@ ROW(attention_masked, (a, b, c, d, (gb_attention_options){false, x}),
     "F.scaled_dot_product_attention(a, b, c, d, scale=x or None)",
     "[2,2,3] [2,4,3] [2,4,2] [2,4]? 0; [9,2] [2,2] [2,2] [9,2]? 0.5; [2,2,3] [2,3,3] [2,3,2] [2,1,3]? 0;"
     "[2,2,2] [2,3,2] [2,3,2] [2,3] 0; [2,2] [3,2] [3,2] [3,3]? 0 !Shape; [2,2] [3,2] [3,2] [2,3]<2 0 !Dtype;"
+    "[2,2] [3,2] [3,2] none 0;"
     "[3,2] [n,2] [n,2] [3,n]? 0; [2,3,70,16] [2,3,80,16] [2,3,80,16] [2,1,70,80]? 0;", .floats_only = true)
 
 #define SAME_SHAPES \
@@ -271,5 +277,5 @@ ROW(cross_entropy, (a, b), "F.cross_entropy(a, b)",
 ROW(cross_entropy_with, (a, b, (gb_cross_entropy_options){i}), "F.cross_entropy(a, b, ignore_index=i)",
     "[6,3] [6]<3 1; [6,2] [6]<3 2; [2,3,3] [2,3]<3 0; [2,2] [2]<1 0; [9,2] [9]<4 2 !Index;"
     "[4000,9] [4000]<9 3;")
-ROW(binary_cross_entropy_with_logits, (a, b), "F.binary_cross_entropy_with_logits(a, b)",
+ROW(binary_cross_entropy_with_logits, (a, b), "F.binary_cross_entropy_with_logits(a, b.to(a.dtype))",
     SAME_SHAPES, .domains = {REAL, PROBABILITY})

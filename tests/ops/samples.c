@@ -133,6 +133,7 @@ static Sample with_types(const Sample *sample, int first, int later) {
   Sample varied = variant_of(sample, ", as %s and %s", type_names[first], type_names[later]);
   for (int i = 0, seen = 0; i < sample->count; i++)
     if (sample->operands[i].type == GB_F64) retype(&varied, i, seen++ ? later : first);
+  if (sample->row->floats_only && first != later) varied.error = GB_ERR_DTYPE;
   return varied;
 }
 

@@ -16,7 +16,7 @@ typedef struct {
   const char *torch; /* NULL if the result is random */
   const char *cases;
   bool elementwise; /* also takes scalars, mixed types, and every pairing of special values */
-  bool floats_only; /* refuses i64 and bool, whatever PyTorch does */
+  bool floats_only; /* refuses i64, bool and mixed types, whatever PyTorch does */
   Domain domains[MAX_OPERANDS];
 } Row;
 

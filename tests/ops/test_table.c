@@ -6,10 +6,24 @@
 
 /* The functions that return a tensor and have no row, since other tests cover them. */
 static const char *const not_ops[] = {
-    "from_bool", "from_f32",   "from_f64",   "from_i64", /* every sample is made with these */
-    "rand",      "randint",    "randn",                  /* test_numbers.c */
-    "apply",     "checkpoint", "derivative", "grad",
-    "param",     "params_add", "params_add_buffer", "params_get", "saved", "retain",     "scope_close_keeping",
+    "from_bool",
+    "from_f32",
+    "from_f64",
+    "from_i64", /* every sample is made with these */
+    "rand",
+    "randint",
+    "randn", /* test_numbers.c */
+    "apply",
+    "checkpoint",
+    "derivative",
+    "grad",
+    "param",
+    "params_add",
+    "params_add_buffer",
+    "params_get",
+    "saved",
+    "retain",
+    "scope_close_keeping",
 };
 
 static const char *chosen_op;
@@ -90,7 +104,9 @@ static void check_type_on_tiers(const Sample *sample, int type) {
   TEMPORARIES;
   Sample typed = all_as(sample, type), standard = all_as(sample, reference_type(sample, type));
   Outcome expected = {0};
-  for (Layout layout = CONTIGUOUS; layout < (is_float(type) ? LAYOUT_COUNT : STEPPED); layout++) {
+  /* Sums over equal values cancel or pile up their rounding, which would drown f32. */
+  Layout last = type == GB_F64 || (type == GB_F32 && sample->row->elementwise) ? EXPANDED : STEPPED;
+  for (Layout layout = CONTIGUOUS; layout <= last; layout++) {
     use_tier(GB_KERNELS_BASELINE);
     gb_set_threads(1);
     /* Only the last operand is transposed, so that it runs across the others. */

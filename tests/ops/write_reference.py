@@ -48,7 +48,7 @@ def show(x: torch.Tensor, weights: torch.Tensor, request: dict[str, Any]) -> str
     if len(values) > request["longest"]:
         terms, buckets = values * repeated(weights, values), request["buckets"]
         values = torch.stack([terms[i::buckets].sum() for i in range(buckets)])
-    digits = 7 if x.dtype == torch.float32 else 11
+    digits = 7 if x.dtype == torch.float32 else 12
     heading = f"{NAMES[x.dtype]}[{','.join(map(str, x.shape))}]"
     return " ".join([heading, *(f"{value + 0.0:.{digits}g}" for value in values.tolist())])
 
