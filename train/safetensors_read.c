@@ -110,11 +110,11 @@ static bool read_header(Reader *reader) {
 
   const char *text = read_bytes(reader, LENGTH_BYTES, (int64_t)length);
   if (!text) return false;
-  json_error_t problem = {0};
+  json_error_t problem;
+  errno = 0;
   reader->header = json_loadb(text, length, JSON_REJECT_DUPLICATES, &problem);
   if (reader->header) return true;
-  if (!*problem.text || json_error_code(&problem) == json_error_out_of_memory)
-    return json_succeeded(-1);
+  if (errno == ENOMEM) return json_succeeded(-1); /* which Jansson would call bad syntax */
   return BAD_FILE(reader, "has a damaged header: %s, at byte %d.", problem.text,
                   LENGTH_BYTES + problem.position);
 }
