@@ -24,7 +24,7 @@ static const char *read_bytes(const char *path, char *bytes, size_t *size) {
 static const char *decode(const char *bytes, size_t size, Text *text) {
   static char problem[200];
   if (!setlocale(LC_CTYPE, "C.UTF-8")) return "this system lacks the C.UTF-8 locale";
-  if (!(text->ids = malloc((size + 1) * sizeof *text->ids))) return strerror(errno);
+  if (!(text->ids = calloc(size + 1, sizeof *text->ids))) return strerror(errno);
   long line = 1;
   wchar_t c = 0, previous = 0;
   for (size_t at = 0, used; at < size; at += used, previous = c) {
