@@ -52,7 +52,7 @@ static Model new_model(const Text *text) {
   model.tokens = gb_params_add(params, "tokens.weight", random_matrix(characters, WIDTH));
   model.positions = gb_params_add(params, "positions.weight", random_matrix(CONTEXT, WIDTH));
   for (int i = 0; i < LAYERS; i++) {
-    char prefix[16];
+    char prefix[24];
     snprintf(prefix, sizeof prefix, "blocks.%d.", i);
     Block *block = &model.blocks[i];
     block->attention_norm = new_layer(params, prefix, "attention_norm", ones);

@@ -17,7 +17,7 @@ static Network new_network(gb_params *params) {
   Network net;
   for (int i = 0; i < LAYERS; i++) {
     int inputs = i == 0 ? 2 : WIDTH, outputs = i == LAYERS - 1 ? 1 : WIDTH;
-    char name[16];
+    char name[24];
     snprintf(name, sizeof name, "%d.weight", i);
     gb_tensor *initial = gb_div(gb_randn(GB_SHAPE(outputs, inputs)), gb_scalar(sqrt(inputs)));
     net.weight[i] = gb_params_add(params, name, initial);
