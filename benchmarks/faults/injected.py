@@ -26,7 +26,8 @@ def score(line: dict[str, Any]) -> Trial:
     elif not report:
         result, note = "missed", "no report"
     else:
-        result = rank(tuple(details["planted"] or ("", 0)), sites_of(report))
+        file, number = details["planted"] or ("", 0)
+        result = rank((file, number), sites_of(report))
         note = f"{report['kind']}: {report['message']}"
     return Trial(line["trial"], line["fault"], result, note, details)
 

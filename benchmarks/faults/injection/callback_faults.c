@@ -53,9 +53,10 @@ static gb_tensor *padding(gb_tensor *x, uint32_t ops) {
   return x;
 }
 
-/* It reads a counter that has moved on by the time that it runs again. */
+/* It reads a counter that has moved on by the time that it runs again. A block that saves
+ * nothing never does, and is harmless. */
 static gb_tensor *unrepeatable(gb_list inputs, void *user) {
-  int runs = ++*(int *)user;
+  int runs = trial.cured ? 1 : ++*(int *)user;
   gb_tensor *x = padding(inputs.items[0], trial.choice % 4);
   if (trial.variant == 0) {
     x = PLANTED(gb_mul(x, gb_scalar(runs + 0.5)));
@@ -78,6 +79,6 @@ static gb_tensor *checkpoint(gb_tensor *h) {
 const Fault callback_faults[] = {
     {"hook", WAYS, .may_be_harmless = true, .at_place = hook},
     {"custom backward", WAYS, .may_be_harmless = true, .at_place = custom_function},
-    {"checkpoint that differs", 3, .at_place = checkpoint},
+    {"checkpoint that differs", 3, CURABLE, .at_place = checkpoint},
     {NULL},
 };

@@ -129,8 +129,6 @@ static gb_tensor *stale_handle(gb_tensor *h) {
   return h;
 }
 
-#define CURABLE .may_be_harmless = true, .has_cure = true
-
 const Fault graph_faults[] = {
     {"write to a saved value", 2, CURABLE, .at_place = write_directly, .after_forward = later},
     {"write through a view", 2, CURABLE, .at_place = write_through_view, .after_forward = later},

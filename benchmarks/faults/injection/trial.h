@@ -21,6 +21,8 @@ typedef struct {
   gb_optim *(*optimiser)(gb_list params);
 } Fault;
 
+#define CURABLE .may_be_harmless = true, .has_cure = true
+
 /* Each ends with an entry that has no name. */
 extern const Fault value_faults[], graph_faults[], callback_faults[];
 
