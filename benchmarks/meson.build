@@ -1,2 +1,3 @@
 subdir('workloads')
 subdir('faults')
+subdir('speed')
