@@ -3,7 +3,7 @@ table_args = [
   '-DHEADER_PATH="@0@"'.format(meson.project_source_root() / 'include' / 'gradblame.h'),
 ]
 table = static_library('table',
-  'differences.c', 'reference.c', 'reports.c', 'run.c', 'samples.c', 'table.c',
+  'differences.c', 'passes.c', 'reference.c', 'reports.c', 'run.c', 'samples.c', 'table.c',
   c_args: table_args,
   dependencies: test_support)
 

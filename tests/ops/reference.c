@@ -133,7 +133,7 @@ void check_against_pytorch(const Sample *sample) {
     return;
   }
   int before = faults;
-  FOR_TIERS(tier) {
+  for (int tier = 0; use_tier(tier); tier++) {
     if (faults == before) check_answer(sample, (char *)answer);
   }
 }

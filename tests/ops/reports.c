@@ -3,6 +3,7 @@
 #include "table.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <stdlib.h>
 
 void check_bad_handles(const Sample *sample) {
@@ -74,16 +75,16 @@ static gb_tensor *output_with_nans(const Sample *sample, Spot culprit, Spot deco
 /* The loss is each output element that the culprit spoils and the decoy does not. So an op that
  * claims too few of its inputs for an element is blamed itself, and one that claims too many gets
  * the decoy blamed. */
-static bool is_traced(const Sample *sample, Spot culprit, Spot decoy) {
+static bool is_traced(const Sample *sample, Spot culprit, Spot decoy, int most_losses) {
   TEMPORARIES;
   const Spot nowhere = {-1};
   int line = 0;
   Array spoiled = array_of(output_with_nans(sample, culprit, nowhere, &line));
   Array decoyed = array_of(output_with_nans(sample, nowhere, decoy, &line));
-  for (int64_t e = 0; e < spoiled.count; e++) {
+  for (int64_t e = spoiled.count; e-- > 0;) {
     if (!isnan(spoiled.values[e]) || !isfinite(decoyed.values[e])) continue;
     gb_tensor *loss = element_of(output_with_nans(sample, culprit, decoy, &line), e);
-    if (!gb_requires_grad(loss)) break;
+    if (!gb_requires_grad(loss) || most_losses-- == 0) break;
     if (gb_backward(loss) == GB_ERR_NON_FINITE && site_line(0) == line) continue;
     fault(sample, "a NaN at %d of operand %d, with a decoy at %d of operand %d, in output %d:\n%s",
           (int)culprit.position, culprit.operand, (int)decoy.position, decoy.operand, (int)e,
@@ -104,7 +105,41 @@ void check_nan_is_traced(const Sample *sample) {
   }
   for (int culprit = 1; culprit < count; culprit++)
     for (int decoy = 0; decoy < count; decoy++)
-      if (!is_traced(sample, spots[culprit], spots[decoy])) return;
+      if (!is_traced(sample, spots[culprit], spots[decoy], INT_MAX)) return;
+}
+
+/* The last element is in a vector's tail, and in the last thread's part. */
+void check_last_nan_is_traced(const Sample *sample) {
+  for (int i = 0; i < sample->count; i++) {
+    if (sample->operands[i].type != GB_F64) continue;
+    for (int tier = 0; use_tier(tier); tier++)
+      is_traced(sample, (Spot){i, sample->operands[i].count - 1}, (Spot){-1}, 1);
+  }
+}
+
+/* The same through the op's derivative, for a NaN in each element of the incoming gradient. */
+void check_nan_gradient_is_traced(const Sample *sample) {
+  Outcome healthy = run(sample, (Setup){0});
+  for (int i = 0; i < sample->count; i++)
+    for (int64_t e = 0; e < healthy.gradients[i].count; e++)
+      if (!isfinite(healthy.gradients[i].values[e])) return;
+  for (int64_t e = 0; e < healthy.output.count && healthy.differentiable; e++) {
+    TEMPORARIES;
+    gb_tensor *leaves[MAX_OPERANDS], *operands[MAX_OPERANDS];
+    make_operands(sample, (Setup){0}, leaves, operands);
+    Array incoming = weights(GB_F64, healthy.output.shape);
+    incoming.values[e] = NAN;
+    int line;
+    gb_tensor *seed = AT(line, gb_from_f64(incoming.values, incoming.shape));
+    gb_status status = gb_backward_from(call_op(sample, operands), seed, (gb_backward_options){0});
+    bool noticed = status == GB_ERR_NON_FINITE && site_line(0) == line, harmless = status == GB_OK;
+    for (int i = 0; i < sample->count && harmless; i++)
+      harmless = !leaves[i] || isfinite(gb_item(gb_sum(tensor_of(gradient_of(leaves[i])))));
+    if (noticed || harmless) continue;
+    fault(sample, "a NaN at %d of the incoming gradient gave %s:\n%s", (int)e,
+          gb_status_name(status), gb_error_text(gb_last_error()));
+    return;
+  }
 }
 
 /* An op that works out a bound on its output, and does not scan it, must not set that too low. */

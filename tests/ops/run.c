@@ -58,6 +58,10 @@ gb_tensor *call_op(const Sample *sample, gb_tensor *const *operands) {
   return sample->row->call(operands, sample->numbers, shape);
 }
 
+gb_tensor *weighted_sum(gb_tensor *x) {
+  return gb_sum(gb_mul(x, tensor_of(weights(GB_F64, gb_sizes(x)))));
+}
+
 Array gradient_of(gb_tensor *leaf) {
   return gb_has_grad(leaf) ? array_of(gb_grad(leaf)) : array_new(gb_dtype_of(leaf), gb_sizes(leaf));
 }

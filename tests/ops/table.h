@@ -110,6 +110,7 @@ Array array_of(gb_tensor *x);
 /* Fills `leaves` with a parameter for each float operand that is not constant, else with NULL. */
 void make_operands(const Sample *sample, Setup setup, gb_tensor **leaves, gb_tensor **operands);
 gb_tensor *call_op(const Sample *sample, gb_tensor *const *operands);
+gb_tensor *weighted_sum(gb_tensor *x); /* whose gradient is weights() */
 Array gradient_of(gb_tensor *leaf);
 Outcome run(const Sample *sample, Setup setup);
 
@@ -136,14 +137,20 @@ void check_against_pytorch(const Sample *sample);
 
 void check_first_derivatives(const Sample *sample);
 void check_second_derivatives(const Sample *sample);
+void check_third_derivatives(const Sample *sample);
+
+void check_recorded_backward(const Sample *sample);
+void check_accumulation(const Sample *sample);
+void check_overwriting(const Sample *sample);
 
 void check_bad_handles(const Sample *sample);
 void check_node_name(const Sample *sample);
 void check_nan_is_traced(const Sample *sample);
+void check_last_nan_is_traced(const Sample *sample);
+void check_nan_gradient_is_traced(const Sample *sample);
 void check_overflow_is_noticed(const Sample *sample);
 
 /* Selects that tier, if the CPU runs it. */
 static inline bool use_tier(int tier) {
   return tier <= GB_KERNELS_AVX512 && gb_set_kernel_tier((gb_kernel_tier)tier) == GB_OK;
 }
-#define FOR_TIERS(tier) for (int tier = GB_KERNELS_BASELINE; use_tier(tier); (tier)++)

@@ -7,7 +7,7 @@
 /* Adding in order would stop at 2^24. */
 TEST(a_hundred_million_ones_sum_to_that) {
   gb_tensor *ones = gb_ones(GB_SHAPE(100000000));
-  FOR_TIERS(tier) {
+  for (int tier = 0; use_tier(tier); tier++) {
     gb_set_threads(1 + 2 * (tier % 2));
     assert_true(gb_item(gb_sum(ones)) == 1e8);
     assert_true(gb_item(gb_mean(ones)) == 1);
@@ -16,7 +16,7 @@ TEST(a_hundred_million_ones_sum_to_that) {
 
 TEST(a_long_leading_dimension_sums_accurately) {
   gb_tensor *ones = gb_ones(GB_SHAPE(17000000, 2)), *tenths = gb_full(GB_SHAPE(1000000, 3), 0.1);
-  FOR_TIERS(tier) {
+  for (int tier = 0; use_tier(tier); tier++) {
     gb_set_threads(1 + tier % 2);
     assert_close(gb_sum_dim(ones, 0, false), DOUBLES(17e6, 17e6), 0);
     assert_close(gb_sum_dim(tenths, 0, false), DOUBLES(1e5, 1e5, 1e5), 1e-6);
@@ -90,7 +90,7 @@ TEST(later_draws_and_other_seeds_are_independent) {
 /* Normal numbers go through log, sin and cos, whose last bit differs between tiers. */
 TEST(a_seed_gives_the_same_numbers_on_any_tier_and_thread_count) {
   gb_tensor *standard[3] = {NULL};
-  FOR_TIERS(tier) {
+  for (int tier = 0; use_tier(tier); tier++) {
     gb_tensor *normal_of_tier = NULL;
     for (int threads = 1; threads <= 3; threads++) {
       gb_set_threads(threads);

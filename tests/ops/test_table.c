@@ -113,7 +113,7 @@ static void check_type_on_tiers(const Sample *sample, int type) {
     unsigned mask = layout == TRANSPOSED ? (1U << sample->count) >> 1 : EVERY;
     if (layout == CONTIGUOUS || layout == EXPANDED)
       expected = run(&standard, (Setup){layout, mask, .copied = true});
-    FOR_TIERS(tier) {
+    for (int tier = 0; use_tier(tier); tier++) {
       gb_set_threads(1 + (tier + (int)layout + type + 1) % 3);
       check_setup(&typed, (Setup){layout, mask}, &expected);
     }
@@ -127,6 +127,10 @@ static void check_tiers(const Sample *sample) {
 TEST(values_and_gradients_match_pytorch) { check_samples(SENT_TO_PYTORCH, check_against_pytorch); }
 TEST(first_derivatives_match_differences) { check_samples(SMALL, check_first_derivatives); }
 TEST(second_derivatives_match_differences) { check_samples(SMALL, check_second_derivatives); }
+TEST(third_derivatives_match_differences) { check_samples(LEADING, check_third_derivatives); }
+TEST(a_recorded_backward_gives_the_same) { check_samples(SMALL | LARGE, check_recorded_backward); }
+TEST(gradients_of_several_uses_add_up) { check_samples(SMALL | LARGE, check_accumulation); }
+TEST(overwriting_never_gives_a_wrong_gradient) { check_samples(SMALL, check_overwriting); }
 TEST(strides_do_not_matter) { check_samples(SMALL, check_layouts); }
 TEST(any_operand_may_be_constant) { check_samples(SMALL, check_constant_operands); }
 TEST(types_tiers_and_threads_agree) { check_samples(SMALL | SWEPT | LARGE, check_tiers); }
@@ -134,6 +138,8 @@ TEST(bad_shapes_and_types_are_refused) { check_samples(REFUSED | VARIED, check_r
 TEST(bad_handles_are_refused) { check_samples(LEADING, check_bad_handles); }
 TEST(nodes_are_named_after_the_op) { check_samples(SMALL, check_node_name); }
 TEST(a_nan_is_traced_to_its_data) { check_samples(SMALL, check_nan_is_traced); }
+TEST(a_last_nan_is_traced_on_every_tier) { check_samples(SWEPT | LARGE, check_last_nan_is_traced); }
+TEST(a_nan_gradient_is_traced_to_its_data) { check_samples(SMALL, check_nan_gradient_is_traced); }
 TEST(overflow_is_noticed) { check_samples(SMALL, check_overflow_is_noticed); }
 
 int main(int argc, char **argv) {
@@ -144,6 +150,10 @@ int main(int argc, char **argv) {
       CASE(values_and_gradients_match_pytorch),
       CASE(first_derivatives_match_differences),
       CASE(second_derivatives_match_differences),
+      CASE(third_derivatives_match_differences),
+      CASE(a_recorded_backward_gives_the_same),
+      CASE(gradients_of_several_uses_add_up),
+      CASE(overwriting_never_gives_a_wrong_gradient),
       CASE(strides_do_not_matter),
       CASE(any_operand_may_be_constant),
       CASE(types_tiers_and_threads_agree),
@@ -151,6 +161,8 @@ int main(int argc, char **argv) {
       CASE(bad_handles_are_refused),
       CASE(nodes_are_named_after_the_op),
       CASE(a_nan_is_traced_to_its_data),
+      CASE(a_last_nan_is_traced_on_every_tier),
+      CASE(a_nan_gradient_is_traced_to_its_data),
       CASE(overflow_is_noticed),
   };
   return cmocka_run_group_tests(cases, NULL, NULL);
