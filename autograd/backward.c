@@ -5,8 +5,6 @@
 #include "autograd/pass.h"
 #include "callstack/thread.h"
 
-static THREAD_LOCAL uint64_t passes_started;
-
 #define FOR_GOALS(entry, pass)                                         \
   for (Entry *entry = (pass)->entries.items;                           \
        entry < (pass)->entries.items + (pass)->entries.count; entry++) \
@@ -14,7 +12,7 @@ static THREAD_LOCAL uint64_t passes_started;
 
 /* Turns the entry's gradient into the parameter's next one: the old one added, and its own memory.
  */
-static bool prepare_gradient(Entry *entry) {
+static bool prepare_gradient(const Pass *pass, Entry *entry) {
   Tensor *old = leaf_of_node(entry->node)->grad, *grad = entry->grad;
   bool ready = !old && grad->contiguous && is_exclusive(grad) && fills_storage(grad);
   if (!ready) {
@@ -24,15 +22,16 @@ static bool prepare_gradient(Entry *entry) {
     tensor_unuse(entry->grad);
     entry->grad = tensor_use(grad);
   }
-  return !settings.check_nan_inf || is_finite(grad) || blame_non_finite_gradient(grad, entry->node);
+  return !settings.check_nan_inf || is_finite(grad) ||
+         blame_non_finite_gradient(grad, entry->node, pass->root);
 }
 
-static bool commit(Pass *pass) {
+static bool commit(Pass *pass, double loss) {
   bool no_grad = grad_state.no_grad, prepared = true;
   grad_state.no_grad = true;
   lock(LOCK_GRAPH);
   FOR_GOALS (entry, pass) {
-    if (prepared && !(prepared = prepare_gradient(entry)))
+    if (prepared && !(prepared = prepare_gradient(pass, entry)))
       blame_node(error_of_this_call(), entry->node);
   }
   FOR_GOALS (entry, pass) {
@@ -41,6 +40,8 @@ static bool commit(Pass *pass) {
     Tensor *old = leaf->grad;
     tensor_share(leaf->grad = entry->grad);
     entry->grad = old;
+    leaf->loss = loss;
+    STORE_RELAXED(entry->node->cut, 0);
   }
   unlock(LOCK_GRAPH);
   grad_state.no_grad = no_grad;
@@ -69,16 +70,21 @@ static bool backward(Tensor *y, Tensor *given_seed, gb_backward_options options)
   Tensor *seed = checked_seed(y, given_seed);
   if (!seed) return false;
 
-  uint64_t number = ++passes_started;
+  uint32_t number = ++graph_counts.passes;
+  double loss = given_seed == ABSENT ? element_value(y->dtype, y->data, 0) : NAN;
   Node *root = counted_ref(y->node); /* a callback might release y */
-  Pass pass = {.retain_graph = options.retain_graph, .stack = current_stack()};
+  Pass pass = {.number = number, .retain_graph = options.retain_graph, .stack = current_stack()};
   bool succeeded = pass_plan(&pass, root, 0, NULL, NULL);
-  if (succeeded && given_seed == ABSENT && settings.check_nan_inf && !is_finite(y))
+  if (succeeded && given_seed == ABSENT && settings.check_nan_inf && !isfinite(loss))
     succeeded = blame_non_finite_loss(y);
-  succeeded = succeeded && pass_run(&pass, seed) && commit(&pass);
+  succeeded = succeeded && pass_run(&pass, seed) && commit(&pass, loss);
   pass_end(&pass);
-  if (!succeeded) blame_pass(error_of_this_call(), root, number);
+  if (!succeeded) {
+    graph_counts.failed = number;
+    blame_pass(error_of_this_call(), root, number);
+  }
   counted_release(root);
+  watch_for_pile_up();
   return succeeded;
 }
 

@@ -173,7 +173,7 @@ static bool check_step(const Step *first, const Step *again, bool compare_values
                    "The values that differ came from %s()", stack_get(again->constant_source)->op);
   error_add_site(error, "cause", again->name, again->stack, "The first op that differs is %s()",
                  again->name);
-  blame_node_named(error_of_this_call(), again->name, again->stack);
+  blame_node_named(error_of_this_call(), again->name, again->stack, NULL);
   return false;
 }
 

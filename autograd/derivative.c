@@ -36,10 +36,11 @@ bool derivatives(Tensor *y, TensorList xs, bool allow_unused, Tensor **results) 
 
   Node *root = counted_ref(y->node);
   Pass pass = {.retain_graph = true, .record = !grad_state.no_grad, .stack = current_stack()};
-  bool succeeded = pass_plan(&pass, root, xs.count, xs.items, goals) &&
-                   (allow_unused || check_reached(&pass, y, xs, goals)) && pass_run(&pass, seed) &&
-                   collect(&pass, xs.count, goals, results);
+  bool planned = pass_plan(&pass, root, xs.count, xs.items, goals) &&
+                 (allow_unused || check_reached(&pass, y, xs, goals));
+  bool succeeded = planned && pass_run(&pass, seed) && collect(&pass, xs.count, goals, results);
   pass_end(&pass);
+  if (planned && !succeeded) blame_pass(error_of_this_call(), root, 0);
   counted_release(root);
   return succeeded;
 }

@@ -153,7 +153,8 @@ static Tensor *apply(const Application *application, gb_context *context, Tensor
   bool tracked = false;
   for (int i = 0; i < inputs.count; i++) tracked |= requires_grad(inputs.items[i]);
   if (!out || !tracked) return out;
-  if (grad_state.no_grad || !is_float(out->dtype)) return out->cut = current_stack(), out;
+  if (grad_state.no_grad || !is_float(out->dtype))
+    return record_cut(out, inputs.count, inputs.items), out;
 
   const char *name = intern_text(function->name);
   if (!name) return FAIL_NO_MEMORY(NAME_SIZE);

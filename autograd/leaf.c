@@ -8,7 +8,10 @@
 
 enum { MAX_NAME_BYTES = 4096 };
 
-static void destroy_leaf(void *attrs) { tensor_unuse(((Leaf *)attrs)->grad); }
+static void destroy_leaf(void *attrs) {
+  tensor_unuse(((Leaf *)attrs)->grad);
+  counted_release(((Leaf *)attrs)->log);
+}
 
 const Op leaf_op = {"param", .moves = true, .feeds = feeds_pointwise,
                     .destroy_attrs = destroy_leaf};
@@ -30,6 +33,7 @@ Tensor *param_new(const char *name, Tensor *initial) {
   memset(leaf, 0, sizeof *leaf);
   memcpy(leaf->name, name, name_size);
   record_values(&leaf_op, param, NULL, TENSORS(initial));
+  leaf->began_huge = !(param->storage->bound < HUGE_WEIGHT) && !(tensor_scan(param) < HUGE_WEIGHT);
   tensor_share(param); /* weights are what threads most often have in common */
   return param;
 }
@@ -45,9 +49,14 @@ Leaf *require_leaf(const Tensor *x) {
 
 void leaf_clear_gradient(Leaf *leaf) {
   if (!leaf) return;
+  StackId stack = current_stack();
   lock(LOCK_GRAPH);
   Tensor *old = leaf->grad;
   leaf->grad = NULL;
+  if (old) {
+    leaf->cleared_in = graph_counts.passes;
+    leaf->cleared_by = stack;
+  }
   unlock(LOCK_GRAPH);
   tensor_unuse(old);
 }

@@ -3,8 +3,15 @@
 
 #include "autograd/node.h"
 
+#define HUGE_WEIGHT 1e6 /* a weight that grows past this is taken to have diverged */
+
 typedef struct {
-  Tensor *grad; /* contiguous, and held by a `users` count; NULL if there is none */
+  Tensor *grad;            /* contiguous, and held by a `users` count; NULL if there is none */
+  double loss;             /* of the pass that stored it; NaN if that was no single number */
+  struct TrainingLog *log; /* of the optimiser that last changed the parameter */
+  uint32_t cleared_in;     /* the pass after which the gradient was last cleared, */
+  StackId cleared_by;      /* and the call */
+  bool began_huge;
   bool frozen;
   char name[];
 } Leaf;

@@ -7,11 +7,15 @@
 
 THREAD_LOCAL GradState grad_state;
 
-bool gb_set_grad_enabled(bool enabled) {
+THREAD_LOCAL GraphCounts graph_counts;
+
+static bool set_grad_enabled(bool enabled) {
   bool before = !grad_state.no_grad;
+  if (before != enabled) grad_state.no_grad_since = enabled ? 0 : current_stack();
   grad_state.no_grad = !enabled;
   return before;
 }
+PUBLIC(bool, set_grad_enabled, TAKES(bool enabled), set_grad_enabled(enabled))
 
 bool gb_is_grad_enabled(void) { return !grad_state.no_grad; }
 
@@ -20,8 +24,17 @@ inline void edge_release(const Edge *edge) {
   counted_release(edge->node);
 }
 
+static void mark_cut(Node *node, StackId cut) {
+  if (node && node->cut != cut) STORE_RELAXED(node->cut, cut);
+}
+
+/* A cut is handed down as the graph dies, so that a parameter can still say why it has no gradient.
+ */
 static void destroy_node(void *object) {
   Node *node = object;
+  graph_counts.live_nodes--;
+  if (UNLIKELY(node->cut) && !node->run_in)
+    for (uint32_t i = 0; i < node->input_count; i++) mark_cut(node->edges[i].node, node->cut);
   for (uint32_t i = 0; i < node->edge_count; i++) edge_release(&node->edges[i]);
   counted_release(node->hooks);
   counted_release(node->checkpoint);
@@ -46,11 +59,13 @@ inline Node *node_new(const Op *op, const Tensor *out, uint32_t input_count, uin
   size_t size = sizeof(Node) + (input_count + extra_edges) * sizeof(Edge) + attrs_size;
   Node *node = pool_alloc(size);
   if (!node) return NULL;
+  graph_counts.live_nodes++;
   *node = (Node){.counted = {1, false, &node_type},
                  .op = op,
                  .name = reported_name(op),
                  .stack = current_stack(),
                  .size = (uint32_t)size,
+                 .born_in = graph_counts.passes,
                  .input_count = input_count,
                  .dtype = out->dtype,
                  .edge_count = input_count + extra_edges,
@@ -95,19 +110,30 @@ void node_free_saved(Node *node, StackId by) {
   }
 }
 
+void record_cut(Tensor *out, int count, Tensor *const *inputs) {
+  if (current_derivative()) return;
+  out->cut =
+      grad_state.no_grad && grad_state.no_grad_since ? grad_state.no_grad_since : current_stack();
+  for (int i = 0; i < count; i++)
+    if (requires_grad(inputs[i])) mark_cut(inputs[i]->node, out->cut);
+}
+
 inline bool record_history(const Op *op, Tensor *out, const void *attrs, int count,
                            Tensor *const *inputs) {
   bool tracked = false;
   unsigned saves = 0;
   for (int i = 0; i < count; i++) {
-    if (!out->cut) out->cut = inputs[i]->cut;
+    /* A float's cut tells more than that of a mask or an index. */
+    if (UNLIKELY(inputs[i]->cut) &&
+        (!out->cut || (is_float(inputs[i]->dtype) && !is_float(inputs[0]->dtype))))
+      out->cut = inputs[i]->cut;
     if (!requires_grad(inputs[i])) continue;
     tracked = true;
     if (i < MAX_FIXED_INPUTS) saves |= op->saves[i];
   }
   if (!tracked) return true;
   if (grad_state.no_grad || !op->derivative || !is_float(out->dtype)) {
-    out->cut = current_stack();
+    record_cut(out, count, inputs);
     return true;
   }
 
@@ -129,6 +155,10 @@ inline bool record_history(const Op *op, Tensor *out, const void *attrs, int cou
 inline void record_values(const Op *op, Tensor *out, const void *attrs, int count,
                           Tensor *const *inputs) {
   if (op->moves) out->storage->source = inputs[0]->storage->source;
+  if (op->scales)
+    for (int i = 0; i <= (op->kernel == KERNEL_mul); i++)
+      if (inputs[1 - i]->is_scalar && inputs[1 - i]->storage->bound != 0)
+        out->storage->source = inputs[i]->storage->source;
   if (UNLIKELY(!bound_is_small(out->storage->bound)) && settings.check_nan_inf)
     trace_if_non_finite(op, out, attrs, count, inputs);
 }

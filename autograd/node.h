@@ -19,9 +19,13 @@ struct Node {
   uint32_t plan_index; /* meaningful only while a backward pass is being planned */
   uint32_t size;
   uint32_t input_count, edge_count;
+  uint32_t born_in;        /* how many passes its thread had started by then */
+  _Atomic uint32_t run_in; /* the number of the first pass that ran it, or 0 */
   StackId freed_by;
-  uint32_t step;      /* its place in its checkpoint */
-  gb_dtype dtype : 8; /* of the output */
+  _Atomic StackId kept; /* the call that carried its tensor out of its scope */
+  _Atomic StackId cut;  /* a call that used its tensor, or a later one, without a gradient */
+  uint32_t step;        /* its place in its checkpoint */
+  gb_dtype dtype : 8;   /* of the output */
   bool has_saved;
   bool freed; /* its saved values are gone */
   struct Hook *hooks;
@@ -32,11 +36,20 @@ struct Node {
 
 typedef struct {
   bool no_grad;
+  StackId no_grad_since;     /* the call that began the region, if the user began it */
   Backprop *running;         /* the innermost node that is being differentiated */
   struct Recorder *recorder; /* of the checkpointed block that is running */
 } GradState;
 
 extern THREAD_LOCAL GradState grad_state;
+
+typedef struct {
+  uint32_t passes; /* of gb_backward(), started on this thread */
+  uint32_t failed; /* the number of the last that failed */
+  int64_t live_nodes;
+} GraphCounts;
+
+extern THREAD_LOCAL GraphCounts graph_counts;
 
 /* The node whose built-in derivative is making the current op, or NULL. */
 static inline Backprop *current_derivative(void) {
@@ -81,6 +94,9 @@ Tensor *saved_alias(Node *node, const Edge *edge, bool with_history);
 /* The two halves of record(), which an in-place op takes in the other order. */
 bool record_history(const Op *op, Tensor *out, const void *attrs, int count, Tensor *const *inputs);
 void record_values(const Op *op, Tensor *out, const void *attrs, int count, Tensor *const *inputs);
+
+/* Notes that `out` gets no node, although some of the inputs have one. */
+void record_cut(Tensor *out, int count, Tensor *const *inputs);
 
 /* Gives x the history of `from`. */
 void adopt_history(Tensor *x, const Tensor *from);

@@ -36,7 +36,7 @@ typedef struct {
  * computed from. False if that is none of it. */
 typedef bool (*Feeds)(const Trace *trace, int input, const int64_t *index, Region *region);
 
-enum { MAX_FIXED_INPUTS = 7, OUTPUT = MAX_FIXED_INPUTS };
+enum { MAX_FIXED_INPUTS = 7, OUTPUT = MAX_FIXED_INPUTS, NO_INPUT = -1 };
 
 /* One way in which an op, or its derivative, makes NaN or Inf out of finite values. */
 typedef struct {
@@ -44,7 +44,7 @@ typedef struct {
   /* Is given one element of each input, and of the output at [OUTPUT]; NaN where it was not kept.
    */
   bool (*applies)(const double *values);
-  int input;        /* the one at fault */
+  int input;        /* the one at fault, or NO_INPUT */
   const char *what; /* follows the op's name: "is not defined below 0" */
   const char *hint;
 } Hazard;
@@ -69,8 +69,10 @@ struct Op {
   uint16_t attrs_per_input;        /* and how much more of it each input brings */
   bool broadcasts;                 /* gradients may come in a shape that the input broadcasts to */
   bool is_view;
-  bool moves;  /* its values are those of input 0, moved or scaled; blame looks through it */
-  Feeds feeds; /* NULL: any element of any input */
+  bool moves;       /* its values are those of input 0, moved or scaled; blame looks through it */
+  bool scales;      /* the same, when its other input is a scalar */
+  bool takes_masks; /* -inf in its input is a way to leave entries out */
+  Feeds feeds;      /* NULL: any element of any input */
   const Hazard *hazards;
 
   KernelId kernel; /* for elementwise() */

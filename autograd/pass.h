@@ -20,7 +20,9 @@ typedef struct {
 typedef struct Pass {
   VECTOR(Entry) entries;
   VECTOR(uint32_t) targets; /* NO_ENTRY for an input that leads to no goal */
+  Node *root;
   uint32_t first;
+  uint32_t number; /* 0 for gb_derivative() */
   bool retain_graph;
   bool record;   /* the derivatives make a graph of their own */
   StackId stack; /* of the call that started it */

@@ -71,6 +71,7 @@ static bool search(Planner *planner, Node *root, int goal_count) {
 bool pass_plan(Pass *pass, Node *root, int goal_count, Tensor *const *goals,
                uint32_t *goal_entries) {
   Planner planner = {pass, false};
+  pass->root = root;
   bool planned = VECTOR_RESERVE(pass->targets, 1);
   for (int i = 0; i < goal_count && planned; i++) {
     goal_entries[i] = entry_of(&planner, goals[i]->node);

@@ -67,7 +67,8 @@ inline bool give_gradient(Backprop *b, int input, Tensor *grad) {
 inline bool check_saved(Node *node) {
   if (!node->has_saved) return true;
   if (UNLIKELY(node->checkpoint) && !restore_saved(node)) return false;
-  if (UNLIKELY(node->freed)) return blame_freed_graph(node);
+  if (UNLIKELY(node->freed))
+    return blame_freed_graph(node, grad_state.running->pass->root, grad_state.running->pass->stack);
   for (uint32_t i = 0; i < node->edge_count; i++) {
     const Edge *edge = &node->edges[i];
     if (edge->saved && UNLIKELY(edge->saved->storage->version != edge->version))
@@ -105,6 +106,11 @@ static bool run_entry(Pass *pass, Entry *entry) {
   return succeeded;
 }
 
+ALWAYS_INLINE void spend(const Pass *pass, Node *node) {
+  if (pass->number && !node->run_in) STORE_RELAXED(node->run_in, pass->number);
+  if (!pass->retain_graph) node_free_saved(node, pass->stack);
+}
+
 bool pass_run(Pass *pass, Tensor *seed) {
   GradState outer = grad_state;
   grad_state.no_grad = !pass->record;
@@ -117,7 +123,7 @@ bool pass_run(Pass *pass, Tensor *seed) {
       tensor_unuse(entry->grad);
       entry->grad = NULL;
     }
-    if (!pass->retain_graph) node_free_saved(entry->node, pass->stack);
+    spend(pass, entry->node);
     pass->first = entry->next;
   }
   grad_state = outer;
@@ -126,9 +132,8 @@ bool pass_run(Pass *pass, Tensor *seed) {
 }
 
 void pass_end(Pass *pass) {
-  for (uint32_t i = pass->first; i != NO_ENTRY && !pass->retain_graph;
-       i = pass->entries.items[i].next)
-    node_free_saved(pass->entries.items[i].node, pass->stack);
+  for (uint32_t i = pass->first; i != NO_ENTRY; i = pass->entries.items[i].next)
+    spend(pass, pass->entries.items[i].node);
   for (size_t i = 0; i < pass->entries.count; i++)
     if (pass->entries.items[i].grad) tensor_unuse(pass->entries.items[i].grad);
   VECTOR_FREE(pass->entries);

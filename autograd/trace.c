@@ -42,8 +42,8 @@ static const CountedType trace_type = {destroy_trace, share_trace};
 Snapshot snapshot_borrow(const Tensor *x) {
   if (!x || x == ABSENT) return (Snapshot){0};
   Storage *storage = x->storage;
-  return (Snapshot){storage,  (Trace *)storage->trace, storage->version, layout_of(x),
-                    x->dtype, storage->source,         storage->writer};
+  return (Snapshot){storage,  (Trace *)storage->trace, storage->version,       layout_of(x),
+                    x->dtype, storage->source,         storage_writer(storage)};
 }
 
 static Trace *depend_on(Trace *trace, Trace *earlier) {
@@ -73,6 +73,7 @@ static Trace *trace_of_node(const Node *node) {
   trace->name = node->name;
   trace->stack = node->stack;
   trace->has_node = true;
+  trace->node = node;
   for (int i = 0; i < count; i++) {
     take_snapshot(trace, &trace->inputs[i], node->edges[i].saved, false);
     trace->inputs[i].source = node->edges[i].source;
@@ -82,18 +83,19 @@ static Trace *trace_of_node(const Node *node) {
   return trace;
 }
 
-/* Keeps only the way to the birth of the likeliest bad element. */
+/* Keeps only the beginning of the way that led to the likeliest bad element. */
 static void cut_chain(Trace *trace) {
   Snapshot output = trace->output;
   output.trace = trace;
-  Element birth = {0};
-  if (first_bad_element(&output, &birth))
-    while (step_to_cause(&birth)) {
+  Element early = {trace};
+  if (first_bad_element(&output, &early))
+    while (early.trace->depth > MAX_TRACE_DEPTH / 2 && step_to_cause(&early)) {
     }
   trace->depth = 0;
-  if (birth.trace && birth.trace != trace && birth.trace->depth < MAX_TRACE_DEPTH / 2) {
-    trace->shortcut = birth;
-    depend_on(trace, birth.trace);
+  trace->lost = early.trace != trace && early.trace->depth > MAX_TRACE_DEPTH - 2;
+  if (early.trace != trace && !trace->lost) {
+    trace->shortcut = early;
+    depend_on(trace, early.trace);
   }
   for (int i = 0; i < trace->count; i++) {
     counted_release(trace->inputs[i].trace);
@@ -110,6 +112,7 @@ static Trace *trace_of_op(const Op *op, const Tensor *out, const void *attrs, in
   trace->name = reported_name(op);
   trace->stack = current_stack();
   trace->has_node = out->node != NULL;
+  trace->node = out->node;
   take_snapshot(trace, &trace->output, out, false);
   for (int i = 0; i < count; i++) {
     take_snapshot(trace, &trace->inputs[i], inputs[i], true);

@@ -28,11 +28,13 @@ struct Trace {
   const char *name;
   StackId stack;
   bool has_node;
+  bool lost;          /* its chain was cut, and nothing of the beginning could be kept */
+  const Node *node;   /* to find in the graph; never read */
   int depth;          /* of the longest chain behind it */
   Trace *during;      /* the node whose derivative ran this op, with the values that it had saved */
   Trace *earlier;     /* what explains the rest of the storage, if this wrote only a part */
   Storage *preserved; /* a copy of the output's storage, if that was written to afterwards */
-  Element shortcut;   /* where a chain that grew too long began */
+  Element shortcut;   /* a way past the middle of a chain that grew too long */
   const void *attrs;
   Snapshot output;
   int count;

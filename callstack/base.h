@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gradblame.h>
+#include <stdatomic.h>
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
@@ -23,3 +24,6 @@ static inline uint64_t hash_word(uint64_t hash, uint64_t word) {
 }
 
 static inline int64_t divide_up(int64_t count, int64_t size) { return (count + size - 1) / size; }
+
+/* For an _Atomic note that only reports read. */
+#define STORE_RELAXED(place, value) atomic_store_explicit(&(place), value, memory_order_relaxed)

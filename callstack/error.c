@@ -43,6 +43,7 @@ const char *error_kind_name(gb_status kind) {
       [GB_ERR_RECOMPUTATION] = "Recomputation",
       [GB_ERR_CALLBACK] = "Callback",
       [GB_ERR_OUT_OF_MEMORY] = "OutOfMemory",
+      [GB_ERR_GRAPHS_PILE_UP] = "GraphsPileUp",
       [GB_ERR_SETTING] = "Setting",
       [GB_ERR_FILE] = "File",
       [GB_ERR_FORMAT] = "Format",
@@ -58,6 +59,8 @@ static void error_free(gb_error *error) {
     gb_error *cause = error->cause;
     free(error->text);
     free(error->json);
+    free(error->dot);
+    free(error->drawing);
     if (errors.reserve)
       free(error);
     else
@@ -99,7 +102,8 @@ static gb_error *error_new(const char *file, int line, gb_status kind) {
   if (!error) return NULL;
   *error = (gb_error){.kind = kind, .level = settings.call_stack_level, .count = 1};
   error->caller = capture_stack(this_thread.call);
-  error->check_file = file;
+  /* Every __FILE__ starts with the same way from the build folder to the sources. */
+  error->check_file = file + (sizeof __FILE__ - sizeof "callstack/error.c");
   error->check_line = line;
   return error;
 }

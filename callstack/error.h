@@ -31,7 +31,9 @@ struct gb_error {
   uint64_t count;        /* how often this has happened */
   gb_error *cause;
   bool delivered;
-  char *text, *json;
+  const void *cause_node, *failure_node; /* to find in the graph; never read */
+  struct Drawing *drawing;
+  char *text, *json, *dot;
 };
 
 gb_error *error_raise(const char *file, int line, gb_status kind, bool name_the_call,
@@ -89,3 +91,6 @@ void warning_deliver(gb_error *warning); /* and frees it */
 void error_start_thread(void);
 void error_deliver(void);
 const char *error_kind_name(gb_status kind);
+
+/* The function that a stack ends in, for a message. */
+static inline const char *op_of(StackId stack) { return stack ? stack_get(stack)->op : "an op"; }

@@ -5,6 +5,8 @@ sources += files(
   'error.c',
   'intern.c',
   'report.c',
+  'report_dot.c',
+  'report_fields.c',
   'report_json.c',
   'report_text.c',
   'settings.c',

@@ -86,13 +86,6 @@ static void write_node(FILE *out, const gb_error *error) {
     fputs("  To see the line that made this node, make it at GRADBLAME_CALL_STACK_LEVEL=3.\n", out);
 }
 
-/* __FILE__ starts with the way from the build folder to the sources. */
-static const char *folder_and_name(const char *path) {
-  const char *start = strrchr(path, '/');
-  while (start && start > path && start[-1] != '/') start--;
-  return start ? start : path;
-}
-
 static void write_record(FILE *out, const gb_error *error, const char *lead) {
   fprintf(out, "%s%s%s", lead, error_kind_name(error->kind),
           error->is_warning ? "Warning" : "Error");
@@ -112,7 +105,7 @@ static void write_record(FILE *out, const gb_error *error, const char *lead) {
     write_stack(out, "In user code:", error->caller);
   }
   if (error->level >= 2 && !error->is_warning)
-    fprintf(out, "  Raised by the check at gradblame/%s:%d.\n", folder_and_name(error->check_file),
+    fprintf(out, "  Raised by the check at gradblame/%s:%d.\n", error->check_file,
             error->check_line);
   write_line(out, "Hint: ", error->hint);
 }

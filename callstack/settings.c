@@ -18,7 +18,7 @@ typedef struct {
   const char *words[3]; /* the spellings of 0, 1, 2 where the variable is not a number */
 } Choice;
 
-enum { LEVEL, CHECK, VERBOSE, THREADS, ON_ERROR, KERNELS };
+enum { LEVEL, CHECK, VERBOSE, THREADS, ON_ERROR, MEMORY_LIMIT, KERNELS };
 
 static Choice choices[] = {
     [LEVEL] = {"GRADBLAME_CALL_STACK_LEVEL", &settings.call_stack_level, FULL_STACK_LEVEL,
@@ -32,6 +32,8 @@ static Choice choices[] = {
                   GB_ON_ERROR_SILENT,
                   "print, abort or silent",
                   {"print", "abort", "silent"}},
+    [MEMORY_LIMIT] = {"GRADBLAME_MEMORY_LIMIT_MB", &settings.memory_limit_mb, INT32_MAX,
+                      "a whole number of MiB, or 0 for no limit"},
     [KERNELS] = {"GRADBLAME_KERNELS",
                  &settings.kernel_tier,
                  GB_KERNELS_BASELINE,

@@ -8,6 +8,7 @@ enum { FULL_STACK_LEVEL = 3, MAX_THREADS = 256 };
 typedef struct {
   _Atomic int call_stack_level;
   _Atomic int check_nan_inf;
+  _Atomic int memory_limit_mb;
   _Atomic int verbose;
   _Atomic int threads;     /* 0: one per CPU that the process may use */
   _Atomic int on_error;    /* gb_on_error */

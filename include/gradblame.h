@@ -70,9 +70,10 @@ typedef enum {
   GB_ERR_CALLBACK,            /* the user's own code failed */
   GB_ERR_OUT_OF_MEMORY,
   GB_ERR_SETTING,
-  GB_ERR_FILE,   /* the system could not open, read or write a file */
-  GB_ERR_FORMAT, /* a file is damaged, of another kind, or past a limit */
-  GB_ERR_NAME,   /* a name that a set lacks, or has already */
+  GB_ERR_FILE,           /* the system could not open, read or write a file */
+  GB_ERR_FORMAT,         /* a file is damaged, of another kind, or past a limit */
+  GB_ERR_NAME,           /* a name that a set lacks, or has already */
+  GB_ERR_GRAPHS_PILE_UP, /* only ever a warning */
 } gb_status;
 
 #define GB_MAX_RANK 8
@@ -162,6 +163,20 @@ GB_EXPORT const char *gb_error_json(const gb_error *error);
 GB_EXPORT const gb_error *gb_error_cause(const gb_error *error); /* the one it wraps, or NULL */
 GB_EXPORT const char *gb_status_name(gb_status status);          /* "NonFinite" */
 
+GB_EXPORT const char *gb_error_reason(const gb_error *error); /* the root cause, or "" */
+GB_EXPORT const char *gb_error_hint(const gb_error *error);
+/* Graphviz source: the failing graph, with the way from the cause to the failure marked. */
+GB_EXPORT const char *gb_error_dot(const gb_error *error);
+
+/* The lines that had a part in an error, at most six; rank 0 is the likeliest to need the fix. What
+ * is unknown, or past the count, is "" or 0. */
+typedef struct {
+  const char *role, *op, *text;
+  gb_site place;
+} gb_error_site;
+GB_EXPORT size_t gb_error_site_count(const gb_error *error);
+GB_EXPORT gb_error_site gb_error_site_at(const gb_error *error, size_t rank);
+
 /* Raises an error of the caller's own, and returns GB_ERR_CALLBACK. A failure that no call has yet
  * returned as a status becomes its cause. */
 GB_EXPORT gb_status gb_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
@@ -172,6 +187,15 @@ GB_EXPORT gb_status gb_fail_at(const gb_site *site, const char *format, ...)
  * failed, and must return. Of an error that repeats it gets the 1st, 10th, 100th... */
 typedef void (*gb_error_handler)(const gb_error *error, void *user);
 GB_EXPORT void gb_set_error_handler(gb_error_handler handler, void *user);
+
+/* ---- Memory ---- */
+
+/* GRADBLAME_MEMORY_LIMIT_MB. Past this many bytes of tensors and nodes, over all threads and their
+ * caches, a call fails with GB_ERR_OUT_OF_MEMORY. 0, the default, sets no limit. */
+GB_EXPORT void gb_set_memory_limit(size_t bytes);
+GB_EXPORT size_t gb_memory_held(void); /* what counts against the limit now */
+/* Lists the live tensors and nodes that this thread made, by the line that made them. */
+GB_API(gb_status, gb_memory_report, FILE *out);
 
 /* ---- Making tensors ----
  * Data is copied, in row-major order. Constructors that name no type give f32. */
@@ -417,8 +441,11 @@ GB_API(gb_tensor *, gb_derivative, gb_tensor *y, gb_tensor *x);
 /* The same for several inputs in one pass. `out` receives xs.count results, or NULLs. */
 GB_API(gb_status, gb_derivatives, gb_tensor *y, gb_list xs, gb_tensor **out);
 
+/* Writes the graph behind x as Graphviz source. In a large one, a loop's nodes share a box. */
+GB_API(gb_status, gb_write_graph, FILE *out, gb_tensor *x);
+
 /* Whether this thread's ops record a graph. The setter returns the earlier state. */
-GB_EXPORT bool gb_set_grad_enabled(bool enabled);
+GB_API(bool, gb_set_grad_enabled, bool enabled);
 GB_EXPORT bool gb_is_grad_enabled(void);
 /* As a statement, GB_NO_GRAD_GUARD; stops recording until the enclosing block is left. */
 #define GB_NO_GRAD_GUARD GB_GUARD(bool, gb_no_grad_guard_end, gb_set_grad_enabled(false))

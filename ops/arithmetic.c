@@ -22,7 +22,8 @@ PUBLIC_IN_PLACE(sub_, TAKES(gb_tensor *x, gb_tensor *y),
 static Tensor *mul_derivative(Backprop *b, int input) {
   return op_mul(b->grad, saved(b, 1 - input));
 }
-static const Op mul_op = {"mul", mul_derivative, {SAVE(1), SAVE(0)}, POINTWISE(mul)};
+static const Op mul_op = {
+    "mul", mul_derivative, {SAVE(1), SAVE(0)}, POINTWISE(mul), .scales = true};
 Tensor *op_mul(Tensor *a, Tensor *b) { return ELEMENTWISE(&mul_op, a, b); }
 Tensor *op_scale(Tensor *x, double factor) { return op_mul(x, scalar(factor)); }
 PUBLIC_OP(mul, TAKES(gb_tensor *a, gb_tensor *b), op_mul(arg(a), arg(b)))
@@ -43,10 +44,22 @@ static const Op div_op = {"div",
                           div_derivative,
                           {SAVE(1), SAVE(0) | SAVE(1)},
                           POINTWISE(div),
+                          .scales = true,
                           .types = FLOATING,
                           .hazards = HAZARDS({false, ZERO_DIVISOR}, {true, ZERO_DIVISOR})};
 Tensor *op_div(Tensor *a, Tensor *b) { return ELEMENTWISE(&div_op, a, b); }
 PUBLIC_OP(div, TAKES(gb_tensor *a, gb_tensor *b), op_div(arg(a), arg(b)))
+static const Op average_op = {
+    "div",
+    div_derivative,
+    {SAVE(1)},
+    POINTWISE(div),
+    .types = FLOATING,
+    .hazards = HAZARDS({false, divisor_is_zero, NO_INPUT, "has too few elements to average over",
+                        "skip the term when nothing is left to count."})};
+Tensor *op_per_element(Tensor *total, double count) {
+  return ELEMENTWISE(&average_op, total, scalar(count));
+}
 PUBLIC_IN_PLACE(div_, TAKES(gb_tensor *x, gb_tensor *y),
                 elementwise_in_place(&div_op, arg(x), arg(y)))
 

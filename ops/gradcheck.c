@@ -173,7 +173,7 @@ static bool report(Check *check, const Tensor *x, Mismatch mismatch) {
   error_set_reason(error, "the backward of \"%s\" is wrong for its input %d.", search.culprit,
                    search.input);
   error_add_site(error, "cause", search.culprit, search.stack, "It was applied");
-  blame_node_named(error_of_this_call(), search.culprit, search.stack);
+  blame_node_named(error_of_this_call(), search.culprit, search.stack, NULL);
   error_set_hint(error, "each input's gradient is the incoming gradient times the derivative.");
   return false;
 }
@@ -183,10 +183,11 @@ static bool gradcheck(Block block, TensorList inputs, void *user) {
   if (!block) return FAIL(GB_ERR_ARGUMENT, "the function is NULL.");
   Check check = {block, user, .random = *random_state()};
   Mismatch mismatch;
-  bool was_enabled = gb_set_grad_enabled(true);
+  bool was_enabled = !grad_state.no_grad;
+  grad_state.no_grad = false;
   bool agrees = find_mismatch(&check, inputs, &mismatch) &&
                 (mismatch.input < 0 || report(&check, inputs.items[mismatch.input], mismatch));
-  gb_set_grad_enabled(was_enabled);
+  grad_state.no_grad = !was_enabled;
   *random_state() = check.random;
   return agrees;
 }

@@ -12,7 +12,7 @@ static Tensor *mse_loss(Tensor *prediction, Tensor *target) {
   if (!check_same_shape(prediction, target)) return NULL;
   Tensor *error = op_sub(prediction, target);
   if (!error || !require_float(error, "prediction")) return NULL;
-  return op_div(op_sum_of_squares(error, all_dims(error)), scalar((double)error->numel));
+  return op_per_element(op_sum_of_squares(error, all_dims(error)), (double)error->numel);
 }
 PUBLIC_OP(mse_loss, TAKES(gb_tensor *prediction, gb_tensor *target),
           mse_loss(arg(prediction), arg(target)))
@@ -67,7 +67,7 @@ static Tensor *cross_entropy(Tensor *logits, Tensor *labels, gb_cross_entropy_op
   }
   Tensor *picked = op_gather(op_softmax(logits, class_dim, true), class_dim, labels);
   if (ignored != ABSENT) picked = op_where(ignored, scalar(0), picked);
-  return op_div(op_sum(picked, all_dims(picked)), scalar(-(double)counted));
+  return op_per_element(op_sum(picked, all_dims(picked)), -(double)counted);
 }
 PUBLIC_OP(cross_entropy, TAKES(gb_tensor *logits, gb_tensor *labels),
           cross_entropy(arg(logits), arg(labels), GB_CROSS_ENTROPY_DEFAULTS))

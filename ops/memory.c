@@ -32,7 +32,8 @@ static bool write_memory(Tensor *x, gb_memory_writer writer, void *user) {
   Tensor *target = tensor_alias(x), *flat = as_contiguous(target, x->dtype);
   if (!flat || !storage_prepare_write(target->storage) || !trace_preserve(target)) return false;
   Storage *storage = target->storage;
-  storage_note_write(storage);
+  StackId through = x->made;
+  storage_note_write(storage, through);
   if (is_float(target->dtype)) storage->bound = bound_max(storage->bound, BOUND_UNKNOWN);
 
   Callback callback;
@@ -42,7 +43,7 @@ static bool write_memory(Tensor *x, gb_memory_writer writer, void *user) {
   if (target->dtype == GB_BOOL)
     for (int64_t i = 0; i < flat->numel; i++) flat->data[i] = (char)(flat->data[i] != 0);
   if (flat != target) copy_into(target, flat);
-  storage_note_write(storage);
+  storage_note_write(storage, through);
   record_write(&write_op, target, is_float(target->dtype) ? BOUND_UNKNOWN : 0, 0, NULL);
   return succeeded;
 }

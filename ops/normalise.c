@@ -97,16 +97,16 @@ static Tensor *norm_derivative(Backprop *b, int input) {
 static bool is_nan_result(const double *values) { return isnan(values[OUTPUT]); }
 
 #define INPUT_AND_WEIGHT (SAVE(0) | SAVE(1))
-static const Op norm_op = {
-    "layer_norm",
-    norm_derivative,
-    {INPUT_AND_WEIGHT, INPUT_AND_WEIGHT, INPUT_AND_WEIGHT},
-    sizeof(Norm),
-    .broadcasts = true,
-    .feeds = feeds_norm,
-    .hazards =
-        HAZARDS({false, is_nan_result, 0, "divides by a row's deviation, which is 0 or overflows",
-                 "give it an eps above 0, and keep its input in scale."})};
+static const Op norm_op = {"layer_norm",
+                           norm_derivative,
+                           {INPUT_AND_WEIGHT, INPUT_AND_WEIGHT, INPUT_AND_WEIGHT},
+                           sizeof(Norm),
+                           .broadcasts = true,
+                           .feeds = feeds_norm,
+                           .hazards =
+                               HAZARDS({false, is_nan_result, NO_INPUT,
+                                        "divides by a row's deviation, which is 0 or overflows",
+                                        "give it an eps above 0, and keep its input in scale."})};
 
 static Tensor *flattened(Tensor *x, int last_dims) {
   if (x == ABSENT || last_dims == 1) return x;

@@ -10,6 +10,7 @@ Tensor *op_mul(Tensor *a, Tensor *b);
 Tensor *op_div(Tensor *a, Tensor *b);
 Tensor *op_neg(Tensor *x);
 Tensor *op_scale(Tensor *x, double factor);
+Tensor *op_per_element(Tensor *total, double count); /* the division in an average */
 Tensor *op_pow(Tensor *a, Tensor *b);
 
 /* select.c */

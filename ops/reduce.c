@@ -17,7 +17,7 @@ PUBLIC_REDUCTION(sum, op_sum, op_sum)
 
 Tensor *op_mean(Tensor *x, Reduced dims) {
   if (!x || !require_float(x, "input")) return NULL;
-  return op_div(op_sum(x, dims), scalar(reduced_count(x, dims)));
+  return op_per_element(op_sum(x, dims), reduced_count(x, dims));
 }
 PUBLIC_REDUCTION(mean, op_mean, op_mean)
 
@@ -33,7 +33,7 @@ Tensor *op_sum_of_squares(Tensor *x, Reduced dims) {
 
 static Tensor *variance(Tensor *x, Reduced dims) {
   Tensor *centred = op_sub(x, op_mean(x, kept(dims)));
-  return op_div(op_sum_of_squares(centred, dims), scalar(MAX(reduced_count(x, dims) - 1, 0)));
+  return op_per_element(op_sum_of_squares(centred, dims), MAX(reduced_count(x, dims) - 1, 0));
 }
 PUBLIC_REDUCTION(var, variance, variance)
 

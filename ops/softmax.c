@@ -69,8 +69,8 @@ static Tensor *softmax_derivative(Backprop *b, int input) {
   return RECORD(&backward_op, compute(b->attrs, b->grad, y), b->attrs, b->grad, y);
 }
 
-static const Op softmax_op = {
-    "softmax", softmax_derivative, {SAVE(OUTPUT)}, sizeof(Softmax), .feeds = feeds_along_dim};
+static const Op softmax_op = {"softmax",       softmax_derivative,       {SAVE(OUTPUT)},
+                              sizeof(Softmax), .feeds = feeds_along_dim, .takes_masks = true};
 
 Tensor *op_softmax(Tensor *x, int dim, bool log) {
   if (!x || !require_float(x, "input") || !check_dim(&dim, x->shape.rank, &x->shape)) return NULL;

@@ -3,13 +3,14 @@
 #include "callstack/thread.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { OBITUARIES = 4096 };
 
-/* Where an expired handle's tensor was made; its slot has forgotten. */
+/* Where an expired handle's tensor was made and let go; its slot has forgotten. */
 typedef struct {
   const gb_tensor *handle;
-  StackId made;
+  StackId made, ended;
 } Obituary;
 
 Tensor *_Atomic slot_chunks[MAX_CHUNKS];
@@ -75,19 +76,30 @@ bool slots_refill(void) {
 
 void handle_expire(Tensor *x) {
   if (x->made && obituaries)
-    obituaries[obituary_count++ % OBITUARIES] = (Obituary){handle_bits(x), x->made};
+    obituaries[obituary_count++ % OBITUARIES] =
+        (Obituary){handle_bits(x), x->made, this_thread.call ? current_stack() : 0};
   x->published = false;
   atomic_store_explicit(&x->generation, generation_of(x) + 1, memory_order_relaxed);
 }
 
 static void reject_stale(const gb_tensor *handle) {
-  gb_error *error = REJECT(GB_ERR_STALE_HANDLE, "a tensor was used after its scope closed, or "
-                                                "after it was dropped or released.");
+  Obituary found = {0};
   for (int i = 0; obituaries && i < OBITUARIES; i++)
-    if (obituaries[i].handle == handle)
-      error_add_site(error, "operand", NULL, obituaries[i].made, "The tensor was made by %s()",
-                     stack_get(obituaries[i].made)->op);
-  error_set_hint(error, "keep it with gb_retain() or gb_scope_close_keeping().");
+    if (obituaries[i].handle == handle) found = obituaries[i];
+  const char *ender = op_of(found.ended);
+  bool by_name = strcmp(ender, "drop") == 0 || strcmp(ender, "release") == 0;
+  gb_error *error = REJECT(GB_ERR_STALE_HANDLE, "a tensor was used after %s.",
+                           by_name       ? "it was let go"
+                           : found.ended ? "its scope closed"
+                                         : "its scope closed, or it was let go");
+  if (by_name) error_add_site(error, "cause", NULL, found.ended, "It was let go by %s()", ender);
+  error_add_site(error, "operand", NULL, found.made, "The tensor was made by %s()",
+                 op_of(found.made));
+  if (!by_name)
+    error_add_site(error, "closed", NULL, found.ended, "Its scope ended with %s()", ender);
+  error_set_hint(error, "%s",
+                 by_name ? "let it go after its last use."
+                         : "keep it with gb_retain() or gb_scope_close_keeping().");
 }
 
 Tensor *handle_reject(gb_tensor *handle) {
@@ -103,4 +115,12 @@ Tensor *handle_reject(gb_tensor *handle) {
     reject_stale(handle);
   }
   return NULL;
+}
+
+void visit_live_tensors(void (*visit)(const Tensor *x, void *context), void *context) {
+  lock(LOCK_HANDLES);
+  for (uint32_t i = 0; i < chunk_count; i++)
+    for (const Tensor *x = slot_chunks[i], *end = x + CHUNK_SLOTS; x < end; x++)
+      if (x->owner == this_thread.id) visit(x, context);
+  unlock(LOCK_HANDLES);
 }

@@ -19,6 +19,9 @@ extern THREAD_LOCAL SpareSlots spare_slots;
 bool slots_refill(void);
 void slots_overflow(void);
 void handle_expire(Tensor *x);
+
+/* Visits each live tensor that this thread made, with LOCK_HANDLES held. */
+void visit_live_tensors(void (*visit)(const Tensor *x, void *context), void *context);
 Tensor *handle_reject(gb_tensor *handle) COLD;
 
 ALWAYS_INLINE Tensor *slot_take(void) {
@@ -34,7 +37,6 @@ ALWAYS_INLINE uint32_t generation_of(const Tensor *x) {
 }
 
 ALWAYS_INLINE void slot_give_back(Tensor *x) {
-  x->storage = NULL;
   if (UNLIKELY(generation_of(x) == 0)) return; /* its generations are used up: retire it */
   if (UNLIKELY(spare_slots.count % MAX_SPARE_SLOTS == 0)) slots_overflow();
   x->base = spare_slots.first;

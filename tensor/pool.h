@@ -87,3 +87,7 @@ bool vector_grow(void *items_pointer, size_t *capacity, size_t needed, size_t it
   ((vector).items                                                                           \
        ? pool_free((vector).items, (vector).capacity * sizeof(__typeof__(*(vector).items))) \
        : (void)0)
+
+/* Adds to the error for an allocation that failed. Autograd sets it, as only that can count nodes.
+ */
+extern void (*pool_on_exhaustion)(struct gb_error *error, size_t wanted);

@@ -101,7 +101,7 @@ static void close_scope(gb_scope scope) {
   if (end_scope(scope, &start)) scope_rewind(start);
 }
 
-static gb_tensor *close_keeping(gb_scope scope, gb_tensor *result) {
+gb_tensor *scope_close_keeping(gb_scope scope, gb_tensor *result) {
   Tensor *x = result == GB_NONE ? ABSENT : handle_resolve(result);
   size_t start;
   if (end_scope(scope, &start))
@@ -111,7 +111,7 @@ static gb_tensor *close_keeping(gb_scope scope, gb_tensor *result) {
   return x ? result : NULL;
 }
 
-static gb_tensor *retain(gb_tensor *handle) {
+gb_tensor *scope_retain(gb_tensor *handle) {
   if (handle == GB_NONE) return handle;
   Tensor *x = handle_resolve(handle);
   if (!x) return NULL;
@@ -154,8 +154,5 @@ static void drop(gb_tensor *handle) {
 }
 
 PUBLIC(void, scope_close, TAKES(gb_scope scope), close_scope(scope))
-PUBLIC(gb_tensor *, scope_close_keeping, TAKES(gb_scope scope, gb_tensor *result),
-       close_keeping(scope, result))
-PUBLIC(gb_tensor *, retain, TAKES(gb_tensor *x), retain(x))
 PUBLIC(void, release, TAKES(gb_tensor *x), release(x))
 PUBLIC(void, drop, TAKES(gb_tensor *x), drop(x))

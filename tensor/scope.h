@@ -46,6 +46,10 @@ Tensor *scope_rewind_keeping(size_t mark, Tensor *result);
 /* The same, but the `count` tensors that were made last stay. */
 void scope_rewind_keeping_last(size_t mark, size_t count);
 
+/* The bodies of gb_retain() and gb_scope_close_keeping(). */
+gb_tensor *scope_retain(gb_tensor *handle);
+gb_tensor *scope_close_keeping(gb_scope scope, gb_tensor *result);
+
 /* Holds an older tensor until the current scope is rewound. */
 bool scope_borrow(Tensor *x);
 

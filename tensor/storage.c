@@ -17,13 +17,13 @@ bool storage_prepare_write(Storage *storage) {
   return storage->log;
 }
 
-void storage_note_write(Storage *storage) {
+void storage_note_write(Storage *storage, StackId target) {
   WriteLog *log = storage->log;
-  log->latest = (Write){storage->version++, this_thread.call->name, current_stack()};
+  log->latest = (Write){storage->version++, this_thread.call->name, current_stack(), target};
   if (atomic_load_explicit(&storage->saved, memory_order_relaxed))
     log->spoilers[log->spoiler_count++ % COUNT_OF(log->spoilers)] = log->latest;
   atomic_store_explicit(&storage->saved, false, memory_order_relaxed);
-  storage->writer = storage->source = log->latest.stack;
+  storage->source = log->latest.stack;
 }
 
 const Write *storage_write_after(const Storage *storage, uint64_t version) {

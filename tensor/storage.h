@@ -20,6 +20,7 @@ typedef struct {
   uint64_t version; /* of the storage just before this write */
   const char *op;
   StackId stack;
+  StackId target; /* where the tensor or view that was written to was made, if that is known */
 } Write;
 
 /* The latest write, and the last few that were the first after a save for backward. */
@@ -30,10 +31,11 @@ typedef struct {
 } WriteLog;
 
 typedef struct {
-  uint32_t refs;  /* tensors */
-  uint32_t pins;  /* one for all the tensors, and one for each record that only reads the values */
-  StackId writer; /* the call that made the values, or last changed them */
-  StackId source; /* the same, looking through ops that only move or scale values */
+  uint32_t refs; /* tensors */
+  uint32_t pins; /* one for all the tensors, and one for each record that only reads the values */
+  StackId made;
+  StackId
+      source; /* the call that gave it its values, looking through ops that move or scale them */
   uint64_t version;
   double bound;
   Counted *trace; /* how it came to hold NaN or Inf */
@@ -44,9 +46,9 @@ typedef struct {
   _Alignas(POOL_ALIGNMENT) char data[];
 } Storage;
 
-ALWAYS_INLINE Storage *storage_new(size_t bytes, StackId writer) {
+ALWAYS_INLINE Storage *storage_new(size_t bytes, StackId made) {
   Storage *storage = pool_alloc(sizeof(Storage) + bytes);
-  if (storage) *storage = (Storage){1, 1, writer, writer, .bound = BOUND_UNKNOWN, .bytes = bytes};
+  if (storage) *storage = (Storage){1, 1, made, made, .bound = BOUND_UNKNOWN, .bytes = bytes};
   return storage;
 }
 
@@ -68,7 +70,12 @@ void storage_share(Storage *storage);
 /* Every change to existing values takes these two steps. The first is the only one that can fail;
  * the second bumps the version and notes the current call. */
 bool storage_prepare_write(Storage *storage);
-void storage_note_write(Storage *storage);
+void storage_note_write(Storage *storage, StackId target);
+
+/* The call that made the values, or last changed them. */
+static inline StackId storage_writer(const Storage *storage) {
+  return storage->version ? storage->log->latest.stack : storage->made;
+}
 
 /* The write that ended `version`, or NULL if that is no longer known. */
 const Write *storage_write_after(const Storage *storage, uint64_t version);

@@ -1,12 +1,13 @@
 #include "tensor/tensor.h"
 
+#include "callstack/thread.h"
 #include "tensor/handle.h"
 #include "tensor/scope.h"
 
 #include <string.h>
 
 static Storage no_storage;
-Tensor absent_tensor = {.storage = &no_storage};
+Tensor absent_tensor = {.shared = true, .storage = &no_storage};
 
 /* A tensor in the current scope with no layout yet. It takes over a reference to `storage`. */
 ALWAYS_INLINE Tensor *tensor_on(Storage *storage, gb_dtype dtype, StackId made) {
@@ -18,9 +19,9 @@ ALWAYS_INLINE Tensor *tensor_on(Storage *storage, gb_dtype dtype, StackId made) 
   }
   x->holds = x->users = x->refs = 1;
   x->retains = x->epoch = x->cut = 0;
-  x->owner = this_thread.id;
+  STORE_RELAXED(x->owner, this_thread.id);
   x->dtype = dtype;
-  x->is_scalar = x->untracked_view = x->contiguous = x->frozen = x->published = false;
+  x->is_scalar = x->untracked_view = x->contiguous = x->frozen = x->shared = x->published = false;
   x->storage = storage;
   x->data = storage->data;
   x->node = NULL;
@@ -127,7 +128,7 @@ bool overlaps_itself(const Tensor *x) {
 
 void tensor_share(Tensor *x) {
   for (; x && !is_shared(x); x = x->base) {
-    x->owner = SHARED;
+    x->shared = true;
     storage_share(x->storage);
     counted_share(x->node);
   }
@@ -136,6 +137,10 @@ void tensor_share(Tensor *x) {
 void tensor_unref(Tensor *x) {
   if (!count_down(&x->refs, is_shared(x))) return;
   Storage *storage = x->storage;
+  bool shared = is_shared(x);
+  if (shared) lock(LOCK_HANDLES); /* its maker may be in visit_live_tensors() */
+  STORE_RELAXED(x->owner, 0);
+  if (shared) unlock(LOCK_HANDLES);
   slot_give_back(x);
   storage_release(storage);
 }
@@ -144,8 +149,11 @@ void tensor_unuse(Tensor *x) {
   while (x && count_down(&x->users, is_shared(x))) {
     Tensor *base = x->base;
     Node *node = x->node;
+    bool watched = node && is_shared(x);
+    if (watched) lock(LOCK_HANDLES);
     x->base = NULL;
     x->node = NULL;
+    if (watched) unlock(LOCK_HANDLES);
     tensor_unref(x);
     counted_release(node);
     x = base;

@@ -21,13 +21,14 @@ typedef struct Tensor {
   _Atomic uint32_t generation; /* of the handle; see handle.h */
   uint32_t slot;
   uint32_t holds, users, refs;
-  uint32_t retains; /* how many of the holds gb_release() may undo */
-  uint32_t owner;   /* the thread that may use it, or SHARED */
+  uint32_t retains;       /* how many of the holds gb_release() may undo */
+  _Atomic uint32_t owner; /* the thread that made it; 0 while the slot is free */
   gb_dtype dtype : 8;
   bool is_scalar : 1; /* from gb_scalar(): kept as f64, but takes another operand's float type */
   bool contiguous : 1;
   bool untracked_view : 1; /* of a tensor with a gradient, made where no graph was recorded */
   bool frozen;             /* has a node, which new graphs leave out */
+  bool shared;             /* other threads may use it, so its counts are atomic */
   bool published;          /* the user has its handle */
   Storage *storage;
   char *data;
@@ -41,8 +42,6 @@ typedef struct Tensor {
   gb_shape shape;
   int64_t stride[MAX_RANK];
 } Tensor;
-
-enum { SHARED = 0 };
 
 /* What GB_NONE is inside the library. It has no node and no elements. */
 extern Tensor absent_tensor;
@@ -69,7 +68,7 @@ static inline int64_t size_along(const Tensor *x, int dim) {
   return x->shape.rank ? x->shape.dim[dim] : 1;
 }
 
-static inline bool is_shared(const Tensor *x) { return x->owner == SHARED; }
+static inline bool is_shared(const Tensor *x) { return x->shared; }
 
 /* Makes x, and all that it keeps alive, safe to use from any thread. */
 void tensor_share(Tensor *x);

@@ -55,7 +55,7 @@ static long double wide_squares(const Tensor *param) {
   if (isfinite(squares)) return squares;
   REJECT(GB_ERR_NON_FINITE, "the gradient of \"%.200s\" %s holds NaN or Inf. Nothing was changed.",
          leaf_of_node(param->node)->name, SHAPE_TEXT(grad->shape));
-  explain_non_finite(error_of_this_call(), grad);
+  explain_non_finite(error_of_this_call(), grad, NULL);
   return NAN;
 }
 
@@ -78,7 +78,7 @@ static bool scale_gradients(TensorList params, double factor) {
     if (!grad) continue;
     gb_dtype dtype = factor < FLT_MIN ? GB_F64 : grad->dtype;
     grad->storage->bound = map_into(grad, &(Map){KERNEL_mul, dtype, TENSORS(grad, multiplier)});
-    storage_note_write(grad->storage);
+    storage_note_write(grad->storage, 0);
   }
   return true;
 }

@@ -25,10 +25,11 @@ gb_optim *optim_new(gb_list list, const gb_optim *recipe) {
       !check_option("weight_decay", recipe->weight_decay, 0, INFINITY))
     return NULL;
   size_t size = sizeof(gb_optim) + (size_t)params.count * sizeof(OptimSlot);
-  gb_optim *optim = malloc(size);
-  if (!optim) return FAIL_NO_MEMORY(size);
+  TrainingLog *log = training_log_new(recipe->rule->name);
+  gb_optim *optim = log ? malloc(size) : NULL;
+  if (!optim) return counted_release(log), FAIL_NO_MEMORY(size);
   *optim = *recipe;
-  optim->made = current_stack();
+  optim->log = log;
   optim->count = params.count;
   for (int i = 0; i < params.count; i++) {
     optim->slots[i] = (OptimSlot){params.items[i]};
@@ -56,13 +57,13 @@ static bool refuse(const Update *update) {
              leaf_of_slot(update->slot)->name, SHAPE_TEXT(update->grad->shape));
   const Tensor *bad = is_finite(update->grad) ? update->slot->param : update->grad;
   if (!is_finite(bad)) {
-    explain_non_finite(error_of_this_call(), bad);
+    explain_non_finite(error_of_this_call(), bad, NULL);
     return false;
   }
   error_set_reason(error, "the update overflows, with gradients up to about %.1g.",
                    tensor_scan(update->grad));
-  error_add_site(error, "cause", NULL, optim->made, "%s, with learning rate %g, was made",
-                 optim->rule->name, optim->learning_rate);
+  optim->log->learning_rate = optim->learning_rate;
+  explain_training(error_of_this_call(), optim->log);
   error_set_hint(error, "lower the learning rate, or clip the gradients.");
   return false;
 }
@@ -83,7 +84,17 @@ static bool prepare(const gb_optim *optim, OptimSlot *slot) {
   return !isnan(run(&update)) || refuse(&update);
 }
 
+/* Returns the loss that the leaf's gradient came from. */
+static double attach_log(Leaf *leaf, TrainingLog *log) {
+  if (leaf->log != log) {
+    counted_release(leaf->log);
+    leaf->log = counted_ref(log);
+  }
+  return leaf->loss;
+}
+
 static bool step(gb_optim *optim) {
+  double loss = NAN;
   if (!check_optim(optim)) return false;
   OptimSlot *end = optim->slots + optim->count;
   for (OptimSlot *slot = optim->slots; slot < end; slot++)
@@ -92,11 +103,13 @@ static bool step(gb_optim *optim) {
     if (!gradient_to_apply(slot->param)) continue;
     double bound = run(&(Update){optim, slot, gradient_to_apply(slot->param), true});
     slot->steps++;
+    loss = attach_log(leaf_of_slot(slot), optim->log);
     slot->param->storage->bound = bound;
-    storage_note_write(slot->param->storage);
+    storage_note_write(slot->param->storage, 0);
     for (int i = 0; i < optim->state_count; i++) slot->state[i]->storage->bound = bound;
   }
   optim->steps++;
+  training_log_step(optim->log, optim->learning_rate, loss);
   return true;
 }
 PUBLIC_STATUS(optim_step, TAKES(gb_optim *optim), step(optim))
@@ -125,5 +138,6 @@ void gb_optim_free(gb_optim *optim) {
     for (int j = 0; j < optim->state_count; j++) tensor_unuse(optim->slots[i].state[j]);
     tensor_unhold(optim->slots[i].param);
   }
+  if (optim) counted_release(optim->log);
   free(optim);
 }

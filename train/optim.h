@@ -1,5 +1,6 @@
 #pragma once
 
+#include "autograd/blame/divergence.h"
 #include "autograd/leaf.h"
 
 enum { MAX_STATE_TENSORS = 2 };
@@ -30,7 +31,7 @@ typedef struct {
 
 struct gb_optim {
   const OptimRule *rule;
-  StackId made;
+  TrainingLog *log;
   double learning_rate, weight_decay;
   double momentum;          /* SGD */
   double beta1, beta2, eps; /* AdamW */

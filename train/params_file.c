@@ -65,7 +65,7 @@ void commit_values(const gb_params *params, const gb_params *file) {
     if (!source) continue;
     Storage *storage = member->tensor->storage;
     copy_into(member->tensor, source->tensor);
-    storage_note_write(storage);
+    storage_note_write(storage, 0);
     counted_release(storage->trace);
     storage->trace = NULL;
     record_loaded(member->tensor);
