@@ -5,8 +5,8 @@ import json
 import sys
 from pathlib import Path
 
-from benchmarks.speed import peers, workloads, workloads_report
-from benchmarks.speed.report import Report
+from benchmarks.speed import ops, ops_report, peers, workloads, workloads_report
+from benchmarks.speed.report import Report, threads_text
 from benchmarks.speed.sides import BenchmarkError
 from benchmarks.speed.sizes import SIZE_SETS
 
@@ -23,10 +23,12 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("--build", type=Path, required=True, help=argparse.SUPPRESS)
     add("--peers", action="store_true", help="also run two builds of libtorch, installing them")
-    add("--only", metavar="NAMES", help="workloads, such as mlp,gpt")
-    add("--threads", type=thread_counts, help="default: 1,2")
+    add("--ops", action="store_true", help="time every op, not the workloads")
+    add("--only", metavar="NAMES", help="workloads (mlp,gpt), or patterns of ops (add,'*pool*')")
+    add("--cases", action="store_true", help="with --ops: list every case, not each op's worst")
+    add("--threads", type=thread_counts, help="default: 1,2, or 1 with --ops")
     add("--sizes", choices=SIZE_SETS, default="default", help="the models' sizes")
-    add("--quick", action="store_true", help="shorter rounds, and no anomaly mode")
+    add("--quick", action="store_true", help="shorter rounds; no anomaly mode, and no large ops")
     add("--large-memory", action="store_true", help="also measure memory at ten times the batch")
     add("--out", type=Path, metavar="FOLDER", help="for the results; default: build/bench")
     add(
@@ -36,7 +38,12 @@ def parse_options() -> argparse.Namespace:
         metavar="FOLDER",
         help="for libtorch; default: $GRADBLAME_BENCH_CACHE, or gradblame in the user's cache",
     )
-    return parser.parse_args()
+    options = parser.parse_args()
+    if options.ops and (options.large_memory or options.sizes != "default"):
+        parser.error("--sizes and --large-memory apply to the workloads, not to --ops")
+    if options.cases and not options.ops:
+        parser.error("--cases needs --ops")
+    return options
 
 
 def run_workloads(options: argparse.Namespace, folder: Path) -> Report:
@@ -50,10 +57,19 @@ def run_workloads(options: argparse.Namespace, folder: Path) -> Report:
     for name in names:
         sizes = SIZE_SETS[options.sizes].get(name, "").split()
         for threads in options.threads or [1, 2]:
-            print(f"Timing {name} at {workloads_report.threads_text(threads)}", file=sys.stderr)
+            print(f"Timing {name} at {threads_text(threads)}", file=sys.stderr)
             contest = workloads.Contest(folder / "workload", twins, name, sizes, threads)
             cells.append(workloads.measure(contest, effort, options.large_memory))
     return workloads_report.report(cells, options.sizes)
+
+
+def run_ops(options: argparse.Namespace, folder: Path) -> Report:
+    twins = peers.programs(options.cache, "torch_ops") if options.peers else {}
+    runs = [
+        ops.measure(folder / "ops", twins, options.only or "*", threads, options.quick)
+        for threads in options.threads or [1]
+    ]
+    return ops_report.report(runs, options.cases)
 
 
 def main() -> None:
@@ -61,8 +77,10 @@ def main() -> None:
     out: Path = options.out or options.build / "bench"
     out.mkdir(parents=True, exist_ok=True)
     folder = options.build.resolve() / "benchmarks/speed"
-    report = run_workloads(options, folder)
-    stem = "workloads" if options.sizes == "default" else f"workloads-{options.sizes}"
+    report = (run_ops if options.ops else run_workloads)(options, folder)
+    stem = "ops" if options.ops else "workloads"
+    if options.sizes != "default":
+        stem += f"-{options.sizes}"
     print(report.markdown)
     texts = {
         "md": f"{report.markdown}\n",

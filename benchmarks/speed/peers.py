@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -54,7 +55,8 @@ def compiled(cache: Path, peer: str, name: str) -> Path:
         flags += ["-isystem", str(prefix / folder)]
     flags += [f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-ltorch_cpu", "-lc10"]
     source, harness = HERE / f"{name}.cpp", HERE / "harness.c"
-    inputs = [source, harness, HERE / "harness.h", HERE / "torch_common.hpp"]
+    inputs = [source, harness, HERE / "harness.h"]
+    inputs += [HERE / header for header in re.findall(r'#include "(.*)"', source.read_text())]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in inputs))
     digest.update(f"{flags}{(prefix / 'lib/libtorch_cpu.so').stat().st_mtime}".encode())
     program = cache / "programs" / f"{name}-{peer}-{digest.hexdigest()[:16]}"

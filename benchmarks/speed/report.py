@@ -27,6 +27,10 @@ def figure(value: float) -> str:
     return f"{value:,.0f}" if value >= 99.95 else f"{value:#.3g}"
 
 
+def threads_text(count: int) -> str:
+    return "1 thread" if count == 1 else f"{count} threads"
+
+
 def cpu() -> str:
     lines = Path("/proc/cpuinfo").read_text().splitlines()
     info = {key.strip(): value.strip() for key, _, value in (x.partition(":") for x in lines)}

@@ -1,4 +1,5 @@
 /* Runs one workload: alone for a time, as for a profiler, or under the driver's commands. */
+#include "about.h"
 #include "harness.h"
 #include "workloads.h"
 
@@ -18,10 +19,6 @@ static double loss;
 static void step(void) {
   loss = training_step(&training);
   if (isnan(loss)) quit("Step %ld of %s failed.", training.steps, training.workload->name);
-}
-
-static void about(void) {
-  printf("%s kernels, OpenBLAS kernel %s", gb_kernel_tier_name(), gb_blas_kernel_name());
 }
 
 typedef struct {

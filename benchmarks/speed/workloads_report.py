@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from statistics import geometric_mean
 
-from benchmarks.speed.report import Report, cpu, figure, preamble, table
+from benchmarks.speed.report import Report, cpu, figure, preamble, table, threads_text
 from benchmarks.speed.sides import OURS
 from benchmarks.speed.workloads import BARE, DEFAULTS, TARGETS, Cell, Samples
 
@@ -53,7 +53,7 @@ def cost_row(cell: Cell) -> dict[str, str]:
 
 
 def memory_row(cell: Cell) -> dict[str, str]:
-    row = {}
+    row: dict[str, str] = {}
     for suffix, peaks, most in (
         ("", cell.peak_megabytes, 0.5),
         (", 10x batch", cell.peak_megabytes_at_ten_times_the_batch, 1),
@@ -64,10 +64,6 @@ def memory_row(cell: Cell) -> dict[str, str]:
             row[f"Share{suffix}"] = f"{share:.0%}"
             row[f"Target{suffix}"] = verdict(f"{most:.0%}", share <= most)
     return row
-
-
-def threads_text(count: int) -> str:
-    return "1 thread" if count == 1 else f"{count} threads"
 
 
 def chart(cells: Sequence[Cell]) -> str:
@@ -132,7 +128,8 @@ def report(cells: Sequence[Cell], size_set: str) -> Report:
         sections.append(
             "Geometric mean of the speed-ups over the faster peer: "
             + "; ".join(
-                f"{figure(mean)}x at {threads_text(n)} ({verdict(f'{target:.3g}x', mean >= target)})"
+                f"{figure(mean)}x at {threads_text(n)} "
+                f"({verdict(f'{target:.3g}x', mean >= target)})"
                 for n, mean in means.items()
             )
             + "."
