@@ -24,7 +24,7 @@ static size_t memory_limit(void) {
 
 static void *allocate_within_limit(size_t bytes) {
   size_t limit = memory_limit();
-  bool allowed = (held_by_all += bytes) <= limit || limit == 0;
+  bool allowed = atomic_fetch_add(&held_by_all, bytes) + bytes <= limit || limit == 0;
   void *block = allowed ? aligned_alloc(POOL_ALIGNMENT, bytes) : NULL;
   if (!block) held_by_all -= bytes;
   return block;
