@@ -63,7 +63,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev faults", description=__doc__)
     add = parser.add_argument
     add("--build", type=Path, default=Path("build"), help="Meson's build folder")
-    add("--count", type=natural, default=1150, help="faults to inject (default 1150)")
+    add("--count", type=natural, default=1200, help="faults to inject (default 1200)")
     add("--seed", type=natural, default=1, help="of the injected faults (default 1)")
     add("--json", type=Path, metavar="FILE", help="also write every result to this file")
     add("--pytorch", type=Path, metavar="FOLDER", help="also score the PyTorch programs in it")

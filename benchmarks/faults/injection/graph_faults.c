@@ -78,6 +78,13 @@ static gb_tensor *sum_for_a_log(gb_tensor *h) {
   return h;
 }
 
+/* It just fits, so what fails is a later allocation. */
+static gb_tensor *hoard_memory(gb_tensor *h) {
+  PLANTED(gb_zeros(GB_SHAPE(1 + trial.choice % 8, 512, 512)));
+  gb_set_memory_limit(gb_memory_held());
+  return h;
+}
+
 /* The cure lets a gradient of zero through, which changes no sum. */
 static gb_tensor *cut(gb_tensor *h, gb_tensor *without_graph) {
   return trial.cured ? gb_add(without_graph, gb_mul(h, gb_scalar(0))) : without_graph;
@@ -137,6 +144,7 @@ const Fault graph_faults[] = {
     {"second backward pass", 2, CURABLE, .at_place = side_loss_in_forward, .after_forward = later},
     {"state carried without a detach", 2, .steps = 2, .at_place = carry_state},
     {"graphs that pile up", 1, .steps = 100, .at_place = sum_for_a_log},
+    {"memory limit", 1, .may_be_harmless = true, .at_place = hoard_memory},
     {"detach", 2, CURABLE, .favours_the_loss = true, .at_place = detach},
     {"op with no derivative", 2, CURABLE, .favours_the_loss = true, .at_place = no_derivative},
     {"no-grad region", 2, CURABLE, .at_place = stop_recording, .after_forward = resume_recording},
