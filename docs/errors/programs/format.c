@@ -1,0 +1,3 @@
+#include <gradblame.h>
+
+int main(void) { return !gb_params_load("format.c"); }
