@@ -89,4 +89,7 @@ if not meson.is_subproject()
   subdir('examples')
   subdir('tests')
   subdir('benchmarks')
+  if cmocka.found()
+    subdir('tests/faults') # after the programs that it scores
+  endif
 endif
