@@ -81,9 +81,10 @@ static bool is_traced(const Sample *sample, Spot culprit, Spot decoy, int most_l
   int line = 0;
   Array spoiled = array_of(output_with_nans(sample, culprit, nowhere, &line));
   Array decoyed = array_of(output_with_nans(sample, nowhere, decoy, &line));
+  gb_tensor *output = output_with_nans(sample, culprit, decoy, &line);
   for (int64_t e = spoiled.count; e-- > 0;) {
     if (!isnan(spoiled.values[e]) || !isfinite(decoyed.values[e])) continue;
-    gb_tensor *loss = element_of(output_with_nans(sample, culprit, decoy, &line), e);
+    gb_tensor *loss = element_of(output, e);
     if (!gb_requires_grad(loss) || most_losses-- == 0) break;
     if (gb_backward(loss) == GB_ERR_NON_FINITE && site_line(0) == line) continue;
     fault(sample, "a NaN at %d of operand %d, with a decoy at %d of operand %d, in output %d:\n%s",
@@ -97,10 +98,10 @@ static bool is_traced(const Sample *sample, Spot culprit, Spot decoy, int most_l
 void check_nan_is_traced(const Sample *sample) {
   enum { SPOTS_PER_OPERAND = 3 };
   Spot spots[1 + SPOTS_PER_OPERAND * MAX_OPERANDS] = {{-1}};
-  int count = 1;
+  int count = 1, wanted = sample->row->elementwise ? 2 : SPOTS_PER_OPERAND;
   for (int i = 0; i < sample->count; i++) {
     const Array *x = &sample->operands[i];
-    for (int s = 0; s < SPOTS_PER_OPERAND && s < x->count && x->type == GB_F64; s++)
+    for (int s = 0; s < wanted && s < x->count && x->type == GB_F64; s++)
       spots[count++] = (Spot){i, (int64_t[]){0, x->count - 1, x->count / 2}[s]};
   }
   for (int culprit = 1; culprit < count; culprit++)

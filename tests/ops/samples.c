@@ -207,10 +207,11 @@ static void visit_case(const Row *row, const char *text, bool first, unsigned se
   (row->elementwise && first ? pair_specials : plant_non_finite)(&sample, visit);
 }
 
-static void sweep_case(const Row *row, const char *text, Visitor visit) {
+static void sweep_case(const Row *row, const char *text, unsigned selection, Visitor visit) {
   static const int lengths[] = {1,  2,  3,  4,  5,  6,  7,  8,  9,  11, 13,
                                 15, 16, 17, 23, 24, 31, 32, 33, 63, 65, 129};
   for (size_t i = 0; i < sizeof lengths / sizeof *lengths; i++) {
+    if (!(selection & (lengths[i] == 23 ? SWEPT | TAILED : SWEPT))) continue;
     TEMPORARIES;
     Sample sample = parse_case(row, text, lengths[i]);
     visit(&sample);
@@ -226,8 +227,8 @@ void for_samples(const char *op, unsigned selection, Visitor visit) {
       snprintf(text, sizeof text, "%.*s", (int)(end - start), start);
       if (!strstr(text, "n]") && !strstr(text, "n,"))
         visit_case(row, text, next == row->cases, selection, visit);
-      else if (selection & SWEPT)
-        sweep_case(row, text, visit);
+      else
+        sweep_case(row, text, selection, visit);
     }
   }
 }

@@ -57,7 +57,8 @@ typedef enum {
   SWEPT = 4,    /* a case with an n, at each length around those of the vectors */
   REFUSED = 8,  /* a case that declares an error */
   LEADING = 16, /* the row's first case, and any that is starred */
-  VARIED = 32,  /* a leading case with other types, ties, NaN or Inf */
+  TAILED = 32,  /* a case with an n, at one length that fills no vector evenly */
+  VARIED = 64,  /* a leading case with other types, ties, NaN or Inf */
 } Selection;
 
 typedef void (*Visitor)(const Sample *sample);

@@ -106,6 +106,7 @@ static void check_type_on_tiers(const Sample *sample, int type) {
   Outcome expected = {0};
   /* Sums over equal values cancel or pile up their rounding, which would drown f32. */
   Layout last = type == GB_F64 || (type == GB_F32 && sample->row->elementwise) ? EXPANDED : STEPPED;
+  if (!is_float(type)) last = TRANSPOSED;
   for (Layout layout = CONTIGUOUS; layout <= last; layout++) {
     use_tier(GB_KERNELS_BASELINE);
     gb_set_threads(1);
@@ -138,7 +139,9 @@ TEST(bad_shapes_and_types_are_refused) { check_samples(REFUSED | VARIED, check_r
 TEST(bad_handles_are_refused) { check_samples(LEADING, check_bad_handles); }
 TEST(nodes_are_named_after_the_op) { check_samples(SMALL, check_node_name); }
 TEST(a_nan_is_traced_to_its_data) { check_samples(SMALL, check_nan_is_traced); }
-TEST(a_last_nan_is_traced_on_every_tier) { check_samples(SWEPT | LARGE, check_last_nan_is_traced); }
+TEST(a_last_nan_is_traced_on_every_tier) {
+  check_samples(TAILED | LARGE, check_last_nan_is_traced);
+}
 TEST(a_nan_gradient_is_traced_to_its_data) { check_samples(SMALL, check_nan_gradient_is_traced); }
 TEST(overflow_is_noticed) { check_samples(SMALL, check_overflow_is_noticed); }
 

@@ -5,7 +5,7 @@ Usage: python3 tests/ops/write_reference.py build/tests/ops/write_requests
 A request is a line of JSON, then the values of each operand and the weights as raw doubles, then a
 line with its fingerprint. An answer is one line: "OP FINGERPRINT:", then either "refused" or the
 output and, if that has a graph, the gradient of each float operand. The weights, repeated, are the
-incoming gradient. A long tensor is stored as a few weighted sums, into which its elements go in turn.
+incoming gradient. A long tensor is stored as a few weighted sums of interleaved elements.
 """
 
 import json
