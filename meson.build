@@ -71,7 +71,7 @@ static = static_library('gradblame', sealed, pic: true, install: true)
 # Without this a function that ends in a call has no frame left to show.
 user_args = ['-fno-optimize-sibling-calls']
 
-install_headers('include/gradblame.h', 'include/gradblame_sites.h')
+install_headers('include/gradblame.h', 'include/gradblame_host.h', 'include/gradblame_sites.h')
 import('pkgconfig').generate(shared,
   description: 'An autograd engine whose errors name the line of forward code to fix',
   extra_cflags: user_args,

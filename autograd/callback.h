@@ -3,11 +3,13 @@
 
 #include "autograd/api.h"
 #include "autograd/node.h"
+#include "callstack/crash.h"
 
 typedef struct {
   CallbackGuard guard;
   ScopeFence fence;
   bool no_grad;
+  RunningNode running;
 } Callback;
 
 /* These two are inlined because callback_begin() marks the frame that calls it. Whatever the
@@ -16,11 +18,19 @@ ALWAYS_INLINE void callback_enter(Callback *callback, bool no_grad) {
   callback->fence = scope_fence();
   callback->no_grad = grad_state.no_grad;
   grad_state.no_grad = no_grad;
+  callback->running = this_thread.running;
+  const Backprop *b = current_derivative();
+  if (b) {
+    StackId stack = b->node->stack;
+    this_thread.running = (RunningNode){
+        stack, settings.crash_handler ? crash_prepare(NODE_NAME(b->node->name), stack) : NULL};
+  }
   callback_begin(&callback->guard);
 }
 
 ALWAYS_INLINE bool callback_leave(const Callback *callback, bool succeeded, const char *what) {
   grad_state.no_grad = callback->no_grad;
+  this_thread.running = callback->running;
   scope_unfence(callback->fence);
   return callback_end(&callback->guard, succeeded, what);
 }

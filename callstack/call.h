@@ -16,9 +16,17 @@ typedef struct Call {
   bool failed;            /* this call raised the thread's current error */
 } Call;
 
+/* The node on whose behalf the user's code is running. */
+typedef struct {
+  StackId stack;
+  const char *crash_text; /* what to print if that code crashes, or NULL */
+} RunningNode;
+
 typedef struct {
   Call *call;
   uint32_t id; /* never reused; 0 until the thread's first call */
+  const struct Label *label;
+  RunningNode running;
 } ThisThread;
 
 extern THREAD_LOCAL ThisThread this_thread;
@@ -29,7 +37,7 @@ void call_report_failure(const Call *call);
 /* The stack of `call`, whatever the level. A stack seen before takes no lock and no unwinding. */
 StackId capture_stack(const Call *call);
 
-/* stack_induced(), as quick for a pair seen before. */
+/* `stack`, noted as having run on behalf of the forward call `inducer`. */
 StackId capture_induced(StackId stack, StackId inducer);
 
 /* The current call's stack at level 3, else 0. It is captured on first use. */

@@ -1,8 +1,10 @@
-/* What a module's ELF file says about an address. Callers hold LOCK_REPORT. */
+/* What a module's ELF file says about an address. */
 #pragma once
 
 #include "callstack/symbols.h"
 
-/* Fills in one frame per function at `address`, inlined ones included, innermost first. Returns how
- * many, which is at least 1; whatever the file does not say stays unknown. */
-int debuginfo_frames(Address address, Frame *frames, int capacity);
+enum { MAX_INLINED = 32 };
+
+/* Fills in one frame per function at `address`, inlined ones included, outermost first. Returns how
+ * many, which is 0 only if memory ran out; whatever the file does not say stays unknown. */
+int debuginfo_frames(Address address, Frame *frames);

@@ -1,9 +1,12 @@
 sources += files(
   'call.c',
   'capture.c',
+  'crash.c',
   'debuginfo.c',
   'error.c',
+  'host.c',
   'intern.c',
+  'module.c',
   'report.c',
   'report_dot.c',
   'report_fields.c',
@@ -15,5 +18,6 @@ sources += files(
   'symbols.c',
   'text.c',
   'thread.c',
+  'traceback_text.c',
   'unwind.c',
 )

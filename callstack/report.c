@@ -113,7 +113,7 @@ void report_deliver(gb_error *error) {
     handle(error, user);
   } else if (settings.on_error != GB_ON_ERROR_SILENT) {
     fflush(stdout); /* so that the report follows what the program printed before it */
-    if (render_text(error))
+    if (!wants_colour(stderr) && render_text(error))
       fputs(error->text, stderr);
     else
       report_write_text(stderr, error);

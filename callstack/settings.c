@@ -18,13 +18,14 @@ typedef struct {
   const char *words[3]; /* the spellings of 0, 1, 2 where the variable is not a number */
 } Choice;
 
-enum { LEVEL, CHECK, VERBOSE, THREADS, ON_ERROR, MEMORY_LIMIT, KERNELS };
+enum { LEVEL, CHECK, VERBOSE, THREADS, ON_ERROR, MEMORY_LIMIT, KERNELS, CRASH };
 
 static Choice choices[] = {
     [LEVEL] = {"GRADBLAME_CALL_STACK_LEVEL", &settings.call_stack_level, FULL_STACK_LEVEL,
                "0, 1, 2 or 3"},
     [CHECK] = {"GRADBLAME_CHECK_NAN_INF", &settings.check_nan_inf, 1, "0 or 1"},
     [VERBOSE] = {"GRADBLAME_VERBOSE", &settings.verbose, 1, "0 or 1"},
+    [CRASH] = {"GRADBLAME_CRASH_HANDLER", &settings.crash_handler, 1, "0 or 1"},
     [THREADS] = {"GRADBLAME_THREADS", &settings.threads, MAX_THREADS,
                  "1 to 256, or 0 for one per CPU"},
     [ON_ERROR] = {"GRADBLAME_ON_ERROR",

@@ -10,6 +10,7 @@ typedef struct {
   _Atomic int check_nan_inf;
   _Atomic int memory_limit_mb;
   _Atomic int verbose;
+  _Atomic int crash_handler;
   _Atomic int threads;     /* 0: one per CPU that the process may use */
   _Atomic int on_error;    /* gb_on_error */
   _Atomic int kernel_tier; /* gb_kernel_tier */

@@ -1,30 +1,24 @@
 /* A captured call stack. It holds addresses only; symbols.h turns them into names and lines. */
 #pragma once
 
-#include "callstack/base.h"
+#include "callstack/module.h"
 
 typedef uint32_t StackId; /* 0: unknown */
 
-enum { MAX_STACK_DEPTH = 128, MAX_BUILD_ID = 32 };
+enum { MAX_STACK_DEPTH = 128 };
 
-/* An executable or shared library, described so that it can still be read after dlclose(). */
+/* What is known of a call besides its C frames. Each part may be missing. */
 typedef struct {
-  const char *path;
-  size_t build_id_size;
-  unsigned char build_id[MAX_BUILD_ID];
-} Module;
-
-typedef struct {
-  const Module *module; /* NULL for generated code */
-  uintptr_t offset;     /* of the call instruction, as addr2line takes it */
-  bool in_library;
-} Address;
+  StackId inducer; /* the forward call whose derivative was running */
+  const char *label;
+  const struct HostStack *host;
+} Surroundings;
 
 typedef struct {
-  const char *op;  /* the public function that was called, without "gb_" */
-  gb_site site;    /* all zero for a call that did not go through the header's macro */
-  StackId inducer; /* the forward call whose derivative was running, if any */
-  bool truncated;  /* outer frames are missing */
+  const char *op; /* the public function that was called, without "gb_" */
+  gb_site site;   /* all zero for a call that did not go through the header's macro */
+  Surroundings around;
+  bool truncated; /* outer frames are missing */
   int depth;
   Address frames[]; /* innermost first */
 } Stack;
@@ -37,9 +31,12 @@ typedef struct {
   bool in_library[MAX_STACK_DEPTH];
 } RawStack;
 
-StackId stack_intern(const char *op, const gb_site *site, const RawStack *raw);
+/* Also lists the plugins that the stack runs through. */
+StackId stack_intern(const char *op, const gb_site *site, const RawStack *raw, Plugins *plugins);
 
-/* `stack`, noted as having run on behalf of the forward call `inducer`. */
-StackId stack_induced(StackId stack, StackId inducer);
+/* `stack`, with each part that `around` has in place of its own. */
+StackId stack_surrounded(StackId stack, Surroundings around);
 
 const Stack *stack_get(StackId id); /* NULL for 0 */
+
+static inline StackId inducer_of(StackId id) { return id ? stack_get(id)->around.inducer : 0; }

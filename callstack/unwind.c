@@ -5,8 +5,6 @@
 
 enum { DWARF_RBP = 6, CALLEE_SAVED_REGISTERS = 6 };
 
-#define READS_OTHER_FRAMES __attribute__((no_sanitize("address", "thread")))
-
 /* A function that is waiting for a call to return. */
 typedef struct {
   uintptr_t resume;    /* the return address, which lies at sp[-1] */

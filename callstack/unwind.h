@@ -3,6 +3,8 @@
 
 #include "callstack/call.h"
 
+#define READS_OTHER_FRAMES __attribute__((no_sanitize("address", "thread")))
+
 /* A word of the live stack and the value that it had. */
 typedef struct {
   const uintptr_t *slot;

@@ -583,4 +583,6 @@ GB_API(gb_status, gb_run_load, gb_params *params, gb_optim *const *optims, int c
 
 #include "gradblame_sites.h"
 
+#include "gradblame_host.h"
+
 #endif
