@@ -22,6 +22,7 @@
 #include <uthash.h>
 
 enum { LIBDW_STACK_BYTES = 512 << 10 }; /* it reads a line table into arrays on the stack */
+enum { LIBDW_SPARE_BYTES = 4 << 20 };
 
 typedef struct Image {
   struct Image *next;
@@ -201,9 +202,17 @@ static bool add_functions_in(Query *query, Dwarf_Die *unit, Dwarf_Die *parent) {
   return false;
 }
 
+/* libdw asserts that one of its small tables can grow, so it runs only with memory to spare. */
+static void require_spare_memory(void) {
+  void *volatile spare = malloc(LIBDW_SPARE_BYTES);
+  if (!spare) give_up();
+  free(spare);
+}
+
 static void read_frames(Query *query) {
   Address address = query->address;
   const Image *image = image_of(address.module);
+  if (image->dwarf) require_spare_memory();
   Dwarf_Die unit;
   /* With no function, a line could be that of any that was inlined here. */
   bool described = image->dwarf && find_unit(image->dwarf, address.offset, &unit) &&

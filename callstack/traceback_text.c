@@ -55,7 +55,7 @@ static void write_source(Page *page, const Frame *frame, bool with_caret) {
   char *line;
   SourceState state = source_line(frame, &line);
   if (state == SOURCE_CHANGED) page->changed_file = frame->file;
-  if (state == SOURCE_MISSING && !frame->hidden) page->missing_file = frame->file;
+  if (state == SOURCE_MISSING && frame->path && !frame->hidden) page->missing_file = frame->file;
   if (!line) return;
   size_t indent = strspn(line, " \t"), shown = strlen(line + indent);
   char *text = line + indent;
