@@ -12,4 +12,5 @@ test_support = declare_dependency(
 subdir('engine')
 subdir('ops')
 subdir('train')
+subdir('traceback')
 subdir('project')
