@@ -1,3 +1,4 @@
 subdir('workloads')
 subdir('faults')
 subdir('speed')
+subdir('capture')
