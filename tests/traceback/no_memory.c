@@ -17,7 +17,11 @@ static _Atomic long bytes_left = LONG_MAX / 2;
 static _Atomic bool refused;
 
 static bool granted(size_t size) {
-  if ((long)size > bytes_left) return refused = true, errno = ENOMEM, false;
+  if ((long)size > bytes_left) {
+    refused = true;
+    errno = ENOMEM;
+    return false;
+  }
   bytes_left -= (long)size;
   return true;
 }
