@@ -27,7 +27,7 @@ enum { WORKLOAD_COUNT = 7 };
 extern const Workload *const workloads[WORKLOAD_COUNT];
 
 /* The counts are coprime, so each input meets every target. No model can then learn its data by
- * heart and slide into a loss of zero and subnormal gradients. */
+ * heart and slide into a loss of zero. */
 enum { INPUT_COUNT = 3, TARGET_COUNT = 31 };
 #define LEARNING_RATE 1e-4
 
