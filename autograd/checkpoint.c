@@ -2,6 +2,7 @@
 
 #include "autograd/blame.h"
 #include "autograd/callback.h"
+#include "autograd/record.h"
 #include "tensor/parallel.h"
 #include "tensor/random.h"
 

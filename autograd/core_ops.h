@@ -10,6 +10,10 @@ Tensor *elementwise(const Op *op, const double *constants, int count, Tensor *co
   .kernel = KERNEL_##kernel_name, .broadcasts = true, .feeds = feeds_pointwise
 #define WITH_CONSTANTS .attrs_size = sizeof(double[MAX_MAP_CONSTANTS])
 
+/* `op` on b->grad and on x, which broadcasts to it, as the derivative's last use of b->grad. From
+ * values below BOUND_SMALL the op must give finite ones. */
+Tensor *scale_gradient(Backprop *b, const Op *op, const double *constants, Tensor *x);
+
 gb_dtype promoted_type(int count, Tensor *const *inputs);
 bool all_scalars(int count, Tensor *const *inputs);
 bool elementwise_type(const Op *op, int count, Tensor *const *inputs, gb_dtype *dtype);

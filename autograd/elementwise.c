@@ -1,4 +1,5 @@
 #include "autograd/api.h"
+#include "autograd/record.h"
 
 static const int8_t rank_of_type[] = {[GB_BOOL] = 0, [GB_I64] = 1, [GB_F32] = 2, [GB_F64] = 3};
 
@@ -62,27 +63,51 @@ static Tensor *broadcast_output(gb_dtype dtype, int count, Tensor *const *inputs
   return tensor_new(dtype, &shape);
 }
 
-Tensor *elementwise(const Op *op, const double *constants, int count, Tensor *const *inputs) {
+static Tensor *general_output(const Op *op, int count, Tensor *const *inputs, gb_dtype *dtype) {
+  if (!elementwise_type(op, count, inputs, dtype)) return NULL;
+  Tensor *out = broadcast_output(op->types == COMPARISON ? GB_BOOL : *dtype, count, inputs);
+  if (out) out->is_scalar = out->dtype == GB_F64 && all_scalars(count, inputs);
+  return out;
+}
+
+ALWAYS_INLINE Tensor *elementwise_of(int count, const Op *op, const double *constants,
+                                     Tensor *const *inputs) {
+  for (int i = 0; i < count; i++)
+    if (UNLIKELY(!inputs[i])) return NULL;
+  /* In most calls the result is like the first input: the others match it, or are scalars. */
   const Tensor *first = inputs[0];
-  bool alike = true; /* floats of one type and shape, as in most calls */
-  for (int i = 0; i < count; i++) {
+  gb_dtype dtype = first->dtype, promoted;
+  bool alike = is_float(dtype) && first->contiguous && !first->is_scalar && op->types <= FLOATING;
+  for (int i = 1; i < count; i++) {
     const Tensor *x = inputs[i];
-    if (UNLIKELY(!x)) return NULL;
-    alike =
-        alike && x->dtype == first->dtype && !x->is_scalar && same_shape(&x->shape, &first->shape);
+    alike = alike && (x->is_scalar ? x->shape.rank == 0
+                                   : x->dtype == dtype && same_shape(&x->shape, &first->shape));
   }
-  gb_dtype dtype = first->dtype;
-  Tensor *out;
-  if (LIKELY(alike && is_float(dtype) && op->types <= FLOATING && first->contiguous)) {
-    out = tensor_like(first, dtype);
-  } else {
-    if (!elementwise_type(op, count, inputs, &dtype)) return NULL;
-    out = broadcast_output(op->types == COMPARISON ? GB_BOOL : dtype, count, inputs);
-    if (out) out->is_scalar = out->dtype == GB_F64 && all_scalars(count, inputs);
-  }
+  Tensor *out =
+      LIKELY(alike) ? tensor_like(first, dtype) : general_output(op, count, inputs, &promoted);
   if (!out) return NULL;
-  out->storage->bound = map_into(out, &(Map){op->kernel, dtype, count, inputs, constants});
-  return record(op, out, constants, count, inputs);
+  out->storage->bound =
+      map_into(out, &(Map){op->kernel, alike ? dtype : promoted, count, inputs, constants});
+  return record_inline(op, out, constants, count, inputs);
+}
+
+Tensor *elementwise(const Op *op, const double *constants, int count, Tensor *const *inputs) {
+  if (count == 1) return elementwise_of(1, op, constants, inputs);
+  return count == 2 ? elementwise_of(2, op, constants, inputs)
+                    : elementwise_of(3, op, constants, inputs);
+}
+
+/* Writing over the gradient saves a tensor, and keeps the work in cache. It would also lose an
+ * operand of any NaN that came of it, hence the bounds. */
+Tensor *scale_gradient(Backprop *b, const Op *op, const double *constants, Tensor *x) {
+  Tensor *inputs[] = {b->grad, x}, *grad = b->grad;
+  bool may_overwrite =
+      x && !is_recording(b) && is_exclusive(grad) && grad->contiguous && fills_storage(grad) &&
+      (x->dtype == grad->dtype || x->is_scalar) &&
+      (bound_is_small(grad->storage->bound + x->storage->bound) || !settings.check_nan_inf);
+  if (!may_overwrite) return elementwise(op, constants, 2, inputs);
+  grad->storage->bound = map_into(grad, &(Map){op->kernel, grad->dtype, 2, inputs, constants});
+  return grad;
 }
 
 Tensor *pass_gradient(Backprop *b, int input) {

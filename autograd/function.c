@@ -4,6 +4,7 @@
 #include "autograd/callback.h"
 #include "autograd/checkpoint.h"
 #include "autograd/pass.h"
+#include "autograd/record.h"
 #include "callstack/intern.h"
 
 THREAD_LOCAL Auditor *function_auditor;

@@ -2,6 +2,7 @@
  * memory. Everything that can fail comes before the write. */
 #include "autograd/api.h"
 #include "autograd/leaf.h"
+#include "autograd/record.h"
 #include "autograd/trace.h"
 
 static bool refuse(const Tensor *x, const char *why, const char *hint) {

@@ -2,6 +2,7 @@
 
 #include "autograd/api.h"
 #include "autograd/blame.h"
+#include "autograd/record.h"
 #include "callstack/thread.h"
 
 #include <string.h>

@@ -1,7 +1,6 @@
 #include "autograd/node.h"
 
-#include "autograd/checkpoint.h"
-#include "autograd/trace.h"
+#include "autograd/record.h"
 
 #include <string.h>
 
@@ -52,44 +51,7 @@ static void share_node(void *object) {
   counted_share(node->checkpoint);
 }
 
-static const CountedType node_type = {destroy_node, share_node};
-
-inline Node *node_new(const Op *op, const Tensor *out, uint32_t input_count, uint32_t extra_edges,
-                      size_t attrs_size) {
-  size_t size = sizeof(Node) + (input_count + extra_edges) * sizeof(Edge) + attrs_size;
-  Node *node = pool_alloc(size);
-  if (!node) return NULL;
-  graph_counts.live_nodes++;
-  *node = (Node){.counted = {1, false, &node_type},
-                 .op = op,
-                 .name = reported_name(op),
-                 .stack = current_stack(),
-                 .size = (uint32_t)size,
-                 .born_in = graph_counts.passes,
-                 .input_count = input_count,
-                 .dtype = out->dtype,
-                 .edge_count = input_count + extra_edges,
-                 .shape = out->shape};
-  return node;
-}
-
-inline void edge_connect(Edge *edge, const Tensor *x) {
-  *edge = (Edge){requires_grad(x) ? counted_ref(x->node) : NULL, NULL, 0, x->storage->source};
-}
-
-inline void edge_save(Node *node, Edge *edge, Tensor *x) {
-  if (x == ABSENT) return;
-  edge->saved = tensor_ref(x);
-  edge->version = x->storage->version;
-  node->has_saved = true;
-  if (!atomic_load_explicit(&x->storage->saved, memory_order_relaxed))
-    atomic_store_explicit(&x->storage->saved, true, memory_order_relaxed);
-}
-
-inline void edge_save_output(Node *node, Edge *edge, Tensor *out) {
-  *edge = (Edge){.is_output = true};
-  edge_save(node, edge, out);
-}
+const CountedType node_type = {destroy_node, share_node};
 
 Tensor *saved_alias(Node *node, const Edge *edge, bool with_history) {
   if (!edge->saved) return ABSENT;
@@ -99,7 +61,7 @@ Tensor *saved_alias(Node *node, const Edge *edge, bool with_history) {
 }
 
 void node_free_saved(Node *node, StackId by) {
-  if (!node->has_saved || node->freed) return;
+  if (node->freed) return;
   node->freed = true;
   node->freed_by = by;
   counted_release(node->checkpoint);
@@ -118,57 +80,8 @@ void record_cut(Tensor *out, int count, Tensor *const *inputs) {
     if (requires_grad(inputs[i])) mark_cut(inputs[i]->node, out->cut);
 }
 
-inline bool record_history(const Op *op, Tensor *out, const void *attrs, int count,
-                           Tensor *const *inputs) {
-  bool tracked = false;
-  unsigned saves = 0;
-  for (int i = 0; i < count; i++) {
-    /* A float's cut tells more than that of a mask or an index. */
-    if (UNLIKELY(inputs[i]->cut) &&
-        (!out->cut || (is_float(inputs[i]->dtype) && !is_float(inputs[0]->dtype))))
-      out->cut = inputs[i]->cut;
-    if (!requires_grad(inputs[i])) continue;
-    tracked = true;
-    if (i < MAX_FIXED_INPUTS) saves |= op->saves[i];
-  }
-  if (!tracked) return true;
-  if (grad_state.no_grad || !op->derivative || !is_float(out->dtype)) {
-    record_cut(out, count, inputs);
-    return true;
-  }
-
-  if (UNLIKELY(grad_state.recorder) && !recorder_reserve()) return false;
-  Node *node = node_new(op, out, (uint32_t)count, saves >> OUTPUT, attrs_bytes(op, count));
-  if (!node) return false;
-  for (int i = 0; i < count; i++) {
-    edge_connect(&node->edges[i], inputs[i]);
-    if (i < MAX_FIXED_INPUTS && saves & SAVE(i)) edge_save(node, &node->edges[i], inputs[i]);
-  }
-  if (saves & SAVE(OUTPUT)) edge_save_output(node, &node->edges[count], out);
-  if (op->attrs_size) memcpy(node_attrs(node), attrs, attrs_bytes(op, count));
-  out->node = node;
-  out->cut = 0;
-  if (UNLIKELY(grad_state.recorder)) recorder_add(node, count, inputs);
-  return true;
-}
-
-inline void record_values(const Op *op, Tensor *out, const void *attrs, int count,
-                          Tensor *const *inputs) {
-  if (op->moves) out->storage->source = inputs[0]->storage->source;
-  if (op->scales)
-    for (int i = 0; i <= (op->kernel == KERNEL_mul); i++)
-      if (inputs[1 - i]->is_scalar && inputs[1 - i]->storage->bound != 0)
-        out->storage->source = inputs[i]->storage->source;
-  if (UNLIKELY(!bound_is_small(out->storage->bound)) && settings.check_nan_inf)
-    trace_if_non_finite(op, out, attrs, count, inputs);
-}
-
 Tensor *record(const Op *op, Tensor *out, const void *attrs, int count, Tensor *const *inputs) {
-  if (!out || !record_history(op, out, attrs, count, inputs)) return NULL;
-  if (op->is_view) return out;
-  record_values(op, out, attrs, count, inputs);
-  if (UNLIKELY(grad_state.recorder) && out->node) recorder_note_output(out);
-  return out;
+  return record_inline(op, out, attrs, count, inputs);
 }
 
 void adopt_history(Tensor *x, const Tensor *from) {

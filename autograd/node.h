@@ -25,7 +25,7 @@ struct Node {
   _Atomic StackId kept; /* the call that carried its tensor out of its scope */
   _Atomic StackId cut;  /* a call that used its tensor, or a later one, without a gradient */
   uint32_t step;        /* its place in its checkpoint */
-  gb_dtype dtype : 8;   /* of the output */
+  uint8_t dtype;        /* of the output */
   bool has_saved;
   bool freed; /* its saved values are gone */
   struct Hook *hooks;
@@ -75,12 +75,6 @@ static inline Edge *output_edge(const Node *node) {
   return node->edge_count > node->input_count && edge->is_output ? (Edge *)edge : NULL;
 }
 
-/* A node for `out`, with one reference. The caller fills in all its edges. */
-Node *node_new(const Op *op, const Tensor *out, uint32_t input_count, uint32_t extra_edges,
-               size_t attrs_size);
-void edge_connect(Edge *edge, const Tensor *x);
-void edge_save(Node *node, Edge *edge, Tensor *x);
-void edge_save_output(Node *node, Edge *edge, Tensor *out);
 void edge_release(const Edge *edge);
 void node_free_saved(Node *node, StackId by);
 
@@ -90,10 +84,6 @@ bool check_saved(Node *node);
 /* A saved tensor may since have lost its node or gained another, so its history, if that is wanted,
  * is taken from the edge. ABSENT if nothing was saved. */
 Tensor *saved_alias(Node *node, const Edge *edge, bool with_history);
-
-/* The two halves of record(), which an in-place op takes in the other order. */
-bool record_history(const Op *op, Tensor *out, const void *attrs, int count, Tensor *const *inputs);
-void record_values(const Op *op, Tensor *out, const void *attrs, int count, Tensor *const *inputs);
 
 /* Notes that `out` gets no node, although some of the inputs have one. */
 void record_cut(Tensor *out, int count, Tensor *const *inputs);

@@ -10,14 +10,17 @@
 typedef struct Trace Trace;
 typedef struct Op Op;
 
+#define NO_ENTRY UINT32_MAX
+
 /* One node's turn in a backward pass. */
 typedef struct Backprop {
   Node *node;
   const void *attrs;
-  Tensor *grad;  /* of the node's output */
-  bool finished; /* set by a derivative that has used give_gradient() for all inputs at once */
+  Tensor *grad;   /* of the node's output */
+  bool finished;  /* set by a derivative that has used give_gradient() for all inputs at once */
+  bool recording; /* the gradients must be differentiable in turn */
   struct Pass *pass;
-  const uint32_t *targets;
+  const uint32_t *targets; /* each input's entry in the pass, or NO_ENTRY */
   const Call *call;
   Trace *trace; /* the node, as traces of its derivative refer to it; made on demand */
 } Backprop;
@@ -96,8 +99,10 @@ static inline Tensor *with_bound(Tensor *out, double bound) {
 
 /* For use in derivatives. `which` is an input or OUTPUT. */
 Tensor *saved(const Backprop *b, int which);
-bool is_recording(const Backprop *b); /* the gradients must be differentiable in turn */
-bool wants_gradient(const Backprop *b, int input);
+static inline bool is_recording(const Backprop *b) { return b->recording; }
+static inline bool wants_gradient(const Backprop *b, int input) {
+  return b->targets[input] != NO_ENTRY;
+}
 const gb_shape *input_shape(const Backprop *b, int input); /* of a wanted input */
 bool give_gradient(Backprop *b, int input, Tensor *grad);
 

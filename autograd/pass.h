@@ -4,8 +4,6 @@
 
 #include "autograd/node.h"
 
-#define NO_ENTRY UINT32_MAX
-
 typedef struct {
   Node *node;
   Tensor *grad;          /* gathered so far; held by a `users` count */

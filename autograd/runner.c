@@ -10,10 +10,6 @@ static Entry *target_of(const Backprop *b, int input) {
   return &b->pass->entries.items[b->targets[input]];
 }
 
-bool is_recording(const Backprop *b) { return b->pass->record; }
-
-bool wants_gradient(const Backprop *b, int input) { return b->targets[input] != NO_ENTRY; }
-
 const gb_shape *input_shape(const Backprop *b, int input) {
   return &b->node->edges[input].node->shape;
 }
@@ -37,7 +33,7 @@ Tensor *gradient_so_far(Backprop *b, int input, double bound) {
   return sum;
 }
 
-static bool accumulate(const Pass *pass, Entry *entry, Tensor *grad) {
+ALWAYS_INLINE bool accumulate(const Pass *pass, Entry *entry, Tensor *grad) {
   Tensor *sum = entry->grad;
   if (may_add_in_place(pass, sum, grad->storage->bound)) {
     sum->storage->bound = add_into(sum, grad);
@@ -49,7 +45,7 @@ static bool accumulate(const Pass *pass, Entry *entry, Tensor *grad) {
   return true;
 }
 
-inline bool give_gradient(Backprop *b, int input, Tensor *grad) {
+__attribute__((always_inline)) inline bool give_gradient(Backprop *b, int input, Tensor *grad) {
   if (!grad) return false;
   if (grad == ABSENT || !wants_gradient(b, input)) return true;
   Entry *target = target_of(b, input);
@@ -87,9 +83,13 @@ static bool differentiate(Backprop *b) {
 static bool run_entry(Pass *pass, Entry *entry) {
   Node *node = entry->node;
   Call *call = this_thread.call;
-  Backprop b = {node,         node_attrs(node),
-                entry->grad,  .pass = pass,
-                .call = call, .targets = pass->targets.items + entry->first_target};
+  Backprop b = {node,
+                node_attrs(node),
+                entry->grad,
+                .recording = pass->record,
+                .pass = pass,
+                .call = call,
+                .targets = pass->targets.items + entry->first_target};
   call->stack =
       pass->record && pass->stack ? capture_induced(pass->stack, node->stack) : node->stack;
   grad_state.running = &b;
@@ -108,7 +108,7 @@ static bool run_entry(Pass *pass, Entry *entry) {
 
 ALWAYS_INLINE void spend(const Pass *pass, Node *node) {
   if (pass->number && !node->run_in) STORE_RELAXED(node->run_in, pass->number);
-  if (!pass->retain_graph) node_free_saved(node, pass->stack);
+  if (node->has_saved && !pass->retain_graph) node_free_saved(node, pass->stack);
 }
 
 bool pass_run(Pass *pass, Tensor *seed) {

@@ -20,7 +20,8 @@ PUBLIC_IN_PLACE(sub_, TAKES(gb_tensor *x, gb_tensor *y),
                 elementwise_in_place(&sub_op, arg(x), arg(y)))
 
 static Tensor *mul_derivative(Backprop *b, int input) {
-  return op_mul(b->grad, saved(b, 1 - input));
+  if (input == 0 && wants_gradient(b, 1)) return op_mul(b->grad, saved(b, 1));
+  return scale_gradient(b, b->node->op, NULL, saved(b, 1 - input));
 }
 static const Op mul_op = {
     "mul", mul_derivative, {SAVE(1), SAVE(0)}, POINTWISE(mul), .scales = true};

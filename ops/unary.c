@@ -3,8 +3,19 @@
 Tensor *unary_derivative(Backprop *b, int input) {
   const Unary *unary = (const Unary *)b->node->op;
   Tensor *s = saved(b, output_edge(b->node) ? OUTPUT : input);
+  if (!unary->forward.hazards) return scale_gradient(b, &unary->backward, b->attrs, s);
   return elementwise(&unary->backward, b->attrs, TENSORS(b->grad, s));
 }
+
+static const Op triple_product_op;
+static Tensor *triple_product_derivative(Backprop *b, int input) {
+  return ELEMENTWISE(&triple_product_op, b->grad, saved(b, (input + 1) % 3),
+                     saved(b, (input + 2) % 3));
+}
+static const Op triple_product_op = {"mul",
+                                     triple_product_derivative,
+                                     {SAVE(1) | SAVE(2), SAVE(0) | SAVE(2), SAVE(0) | SAVE(1)},
+                                     POINTWISE(triple_product)};
 
 Tensor *unary_backward_derivative(Backprop *b, int input) {
   const Unary *unary = (const Unary *)((const char *)b->node->op - offsetof(Unary, backward));
@@ -12,7 +23,7 @@ Tensor *unary_backward_derivative(Backprop *b, int input) {
   if (input == 0) return elementwise(&unary->backward, b->attrs, TENSORS(b->grad, s));
   Tensor *curvature = s && unary->curvature ? unary->curvature(s, b->attrs) : ABSENT;
   if (curvature == ABSENT) return tensor_zeros(b->grad->dtype, input_shape(b, input));
-  return op_mul(op_mul(b->grad, saved(b, 0)), curvature);
+  return ELEMENTWISE(&triple_product_op, b->grad, saved(b, 0), curvature);
 }
 
 static bool input_is_zero(const double *values) { return values[0] == 0; }

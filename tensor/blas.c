@@ -5,7 +5,7 @@
 #include <cblas.h>
 #include <pthread.h>
 
-enum { MULTIPLY_ADDS_PER_UNIT = 12, SPLIT_MULTIPLE = 16 };
+enum { MULTIPLY_ADDS_PER_UNIT = 12, SPLIT_MULTIPLE = 16, THIN = 128, CACHE_BYTES = 1 << 20 };
 
 /* A dimension of size 1 has no stride to speak of. */
 static bool rows_are_contiguous(Matrix matrix, int64_t rows, int64_t columns) {
@@ -29,7 +29,12 @@ static Form form_of(Matrix matrix, int64_t rows, int64_t columns) {
   return (Form){CblasTrans, (int)(columns == 1 ? rows : matrix.column_stride)};
 }
 
+/* OpenBLAS's own threads would fight ours for the cores. */
+static void use_one_blas_thread(void) { openblas_set_num_threads(1); }
+
 static void call_blas(const Gemm *p) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, use_one_blas_thread);
   Form a = form_of(p->a, p->m, p->k), b = form_of(p->b, p->k, p->n), c = form_of(p->c, p->m, p->n);
   int m = (int)p->m, n = (int)p->n, k = (int)p->k;
   if (p->dtype == GB_F32)
@@ -38,6 +43,18 @@ static void call_blas(const Gemm *p) {
   else
     cblas_dgemm(CblasRowMajor, a.transpose, b.transpose, m, n, k, p->scale, p->a.data, a.leading,
                 p->b.data, b.leading, p->accumulate, p->c.data, c.leading);
+}
+
+/* OpenBLAS packs both operands first, which pays unless the product is small, or thin and in cache.
+ */
+static void multiply(const Gemm *p) {
+  int64_t thinnest = MIN(MIN(p->m, p->n), p->k),
+          largest = MAX(MAX(p->m * p->n, p->m * p->k), p->n * p->k);
+  bool in_cache = largest * (int64_t)dtype_size(p->dtype) <= CACHE_BYTES;
+  if (thinnest <= 2 || (in_cache && thinnest <= THIN))
+    kernels_for(p->dtype)->multiply(p);
+  else
+    call_blas(p);
 }
 
 static Matrix moved(Matrix matrix, gb_dtype dtype, int64_t rows, int64_t columns) {
@@ -61,7 +78,7 @@ static double multiply_part(const void *context, int part, int64_t begin, int64_
     p.b = moved(p.b, p.dtype, 0, begin);
     p.c = moved(p.c, p.dtype, 0, begin);
   }
-  call_blas(&p);
+  multiply(&p);
   return 0;
 }
 
@@ -69,12 +86,7 @@ int64_t gemm_work(int64_t m, int64_t n, int64_t k) {
   return (int64_t)MIN((double)m * (double)n * (double)k / MULTIPLY_ADDS_PER_UNIT, 0x1p60) + 1;
 }
 
-/* OpenBLAS's own threads would fight ours for the cores. */
-static void use_one_blas_thread(void) { openblas_set_num_threads(1); }
-
 void gemm(const Gemm *product) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, use_one_blas_thread);
   int64_t longer = MAX(product->m, product->n), shorter = MIN(product->m, product->n);
   parallel_for(divide_up(longer, SPLIT_MULTIPLE), gemm_work(SPLIT_MULTIPLE, shorter, product->k),
                multiply_part, product);

@@ -195,43 +195,17 @@ static double converted_bound(double bound, gb_dtype from, gb_dtype to) {
   return is_float(from) && (from == to || bound_is_small(bound)) ? bound : BOUND_UNKNOWN;
 }
 
-__attribute__((noinline)) static double map_strided(Tensor *out, const Map *map, MapKernel kernel,
-                                                    const double *constants) {
+double map_strided(Tensor *out, Map job) {
+  const Map *map = &job;
   const Tensor *tensors[MAX_OPERANDS] = {out};
   for (int i = 0; i < map->count; i++) tensors[i + 1] = map->inputs[i];
   Loop loop;
-  loop.kernel = kernel;
-  loop.constants = constants;
+  loop.kernel = kernels_for(map->dtype)->map[map->kernel];
+  loop.constants = map->constants ? map->constants : no_constants;
   loop.dtype = map->dtype;
   loop.count = map->count + 1;
   return converted_bound(iterate(&loop, tensors, kernel_costs[map->kernel]), map->dtype,
                          out->dtype);
-}
-
-/* Small, contiguous operands need no plan: they are one row of one tile. */
-double map_into(Tensor *out, const Map *map) {
-  const Kernels *kernels = kernels_for(map->dtype);
-  MapKernel kernel = kernels->map[map->kernel];
-  const double *constants = map->constants ? map->constants : no_constants;
-  if (!out->contiguous || out->dtype != map->dtype ||
-      out->numel * kernel_costs[map->kernel] >= 2 * (int64_t)PARALLEL_GRAIN)
-    return map_strided(out, map, kernel, constants);
-
-  MapInput inputs[MAX_MAP_INPUTS];
-  int64_t repeated[MAX_MAP_INPUTS][MAX_VECTOR_BYTES / sizeof(int64_t)];
-  for (int i = 0; i < map->count; i++) {
-    const Tensor *x = map->inputs[i];
-    if (LIKELY(x->contiguous && x->numel == out->numel && x->dtype == map->dtype)) {
-      inputs[i] = (MapInput){x->data, -1};
-    } else if (x->numel == 1) {
-      kernels->convert[x->dtype](1, MAX_VECTOR_BYTES / (int)dtype_size(map->dtype),
-                                 (Matrix){repeated[i], 0, 1}, (Matrix){x->data, 0, 0});
-      inputs[i] = (MapInput){repeated[i], 0};
-    } else {
-      return map_strided(out, map, kernel, constants);
-    }
-  }
-  return kernel(out->numel, out->data, inputs, constants);
 }
 
 double copy_into(Tensor *to, const Tensor *from) {

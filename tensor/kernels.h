@@ -28,6 +28,20 @@ typedef struct {
   int64_t row_stride, column_stride;
 } Matrix;
 
+static inline Matrix transposed(Matrix matrix) {
+  return (Matrix){matrix.data, matrix.column_stride, matrix.row_stride};
+}
+
+/* c = scale a b, or c += that; a is [m, k] and b is [k, n]. In a and b one stride is 1, as
+ * blas_accepts() checks, and c's rows are contiguous. */
+typedef struct {
+  gb_dtype dtype;
+  int64_t m, n, k;
+  Matrix a, b, c;
+  bool accumulate;
+  double scale;
+} Gemm;
+
 typedef enum { REDUCE_SUM, REDUCE_SQUARES, REDUCE_MAX, REDUCE_MIN } Reduction;
 
 typedef struct {
@@ -64,6 +78,7 @@ typedef struct {
 
   /* Floats only. */
   double (*scan)(int64_t count, const void *x);
+  void (*multiply)(const Gemm *);
   double (*softmax)(bool log, int64_t rows, int64_t length, void *out, const void *x);
   double (*softmax_backward)(bool log, int64_t rows, int64_t length, void *out, const void *grad,
                              const void *y);

@@ -8,9 +8,10 @@ enum { MAX_RANK = GB_MAX_RANK, DTYPE_COUNT = GB_BOOL + 1 };
 #define MAX_ELEMENTS ((int64_t)1 << 46)
 #define SCALAR_SHAPE ((gb_shape){0})
 
-static inline size_t dtype_size(gb_dtype dtype) {
-  return dtype == GB_F32 ? 4 : dtype == GB_BOOL ? 1 : 8;
+static inline int dtype_shift(gb_dtype dtype) {
+  return dtype == GB_F32 ? 2 : dtype == GB_BOOL ? 0 : 3;
 }
+static inline size_t dtype_size(gb_dtype dtype) { return (size_t)1 << dtype_shift(dtype); }
 static inline bool is_float(gb_dtype dtype) { return dtype <= GB_F64; }
 const char *dtype_name(gb_dtype dtype);
 bool check_dtype(gb_dtype dtype);

@@ -104,7 +104,7 @@ Tensor *tensor_alias(const Tensor *x) {
 }
 
 Layout layout_of(const Tensor *x) {
-  Layout layout = {x->shape, .offset = (x->data - x->storage->data) / (int)dtype_size(x->dtype)};
+  Layout layout = {x->shape, .offset = (x->data - x->storage->data) >> dtype_shift(x->dtype)};
   memcpy(layout.stride, x->stride, sizeof layout.stride);
   return layout;
 }

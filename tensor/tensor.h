@@ -23,13 +23,13 @@ typedef struct Tensor {
   uint32_t holds, users, refs;
   uint32_t retains;       /* how many of the holds gb_release() may undo */
   _Atomic uint32_t owner; /* the thread that made it; 0 while the slot is free */
-  gb_dtype dtype : 8;
-  bool is_scalar : 1; /* from gb_scalar(): kept as f64, but takes another operand's float type */
-  bool contiguous : 1;
-  bool untracked_view : 1; /* of a tensor with a gradient, made where no graph was recorded */
-  bool frozen;             /* has a node, which new graphs leave out */
-  bool shared;             /* other threads may use it, so its counts are atomic */
-  bool published;          /* the user has its handle */
+  uint8_t dtype;          /* a gb_dtype */
+  bool is_scalar; /* from gb_scalar(): kept as f64, but takes another operand's float type */
+  bool contiguous;
+  bool untracked_view; /* of a tensor with a gradient, made where no graph was recorded */
+  bool frozen;         /* has a node, which new graphs leave out */
+  bool shared;         /* other threads may use it, so its counts are atomic */
+  bool published;      /* the user has its handle */
   Storage *storage;
   char *data;
   Node *node;

@@ -1,4 +1,5 @@
 #include "autograd/leaf.h"
+#include "autograd/record.h"
 #include "train/safetensors.h"
 
 #include <errno.h>

@@ -6,6 +6,7 @@
 #if IS_FLOAT
 #include "tensor/kernels/norm.h"
 #include "tensor/kernels/optimisers.h"
+#include "tensor/kernels/product.h"
 #include "tensor/kernels/random.h"
 #include "tensor/kernels/softmax.h"
 #include "tensor/kernels/windows.h"
@@ -19,7 +20,13 @@
 #endif
 
 const Kernels TABLE = {
+#if defined(ELEMENT_f32)
+    .convert = {copy_elements, convert_f64, convert_i64, convert_bool},
+#elif defined(ELEMENT_f64)
+    .convert = {convert_f32, copy_elements, convert_i64, convert_bool},
+#else
     .convert = {convert_f32, convert_f64, convert_i64, convert_bool},
+#endif
     .map =
         {
 #include "tensor/kernels/formulas.h"
@@ -28,6 +35,7 @@ const Kernels TABLE = {
     .reduce_columns = reduce_columns,
 #if IS_FLOAT
     .scan = scan,
+    .multiply = multiply,
     .softmax = softmax,
     .softmax_backward = softmax_backward,
     .masked_softmax = masked_softmax,

@@ -198,3 +198,8 @@ ALWAYS_INLINE void store_watched(Peak *peak, Element *to, int64_t count, Vec v) 
   watch(peak, count, v);
   store(to, count, v);
 }
+
+ALWAYS_INLINE Matrix matrix_from(Matrix matrix, int64_t row, int64_t column) {
+  matrix.data = (Element *)matrix.data + row * matrix.row_stride + column * matrix.column_stride;
+  return matrix;
+}
