@@ -40,7 +40,7 @@ static const char *find_build_id(const struct dl_phdr_info *info, size_t *size) 
 static void add_plugin(Plugins *plugins, void *code, const char *build_id, size_t size) {
   struct dl_find_object found;
   Plugin plugin = {code, .build_id = build_id};
-  if (plugins->count == MAX_PLUGINS || size < sizeof plugin.build_id_head ||
+  if (plugins->count == MAX_PLUGINS || !build_id || size < sizeof plugin.build_id_head ||
       _dl_find_object(code, &found) != 0 ||
       (uintptr_t)build_id + size - (uintptr_t)found.dlfo_map_start > PAGE_BYTES) {
     plugins->incomplete = true;

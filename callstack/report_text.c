@@ -12,8 +12,7 @@ static const gb_error *root_of(const gb_error *error) {
 }
 
 static const gb_error *wrapper_of(const gb_error *top, const gb_error *cause) {
-  if (cause == top) return NULL;
-  while (top->cause != cause) top = top->cause;
+  while (top && top->cause != cause) top = top->cause;
   return top;
 }
 

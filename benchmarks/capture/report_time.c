@@ -26,7 +26,9 @@ static gb_status time_reports(gb_tensor *loss) {
   gb_hook(activation, refuse, NULL);
   printf("| Report | Time |\n|---|---|\n");
   time_report("The first", loss);
-  time_report("A later one", loss);
+  time_report("The same again", loss);
+  gb_hook(loss, refuse, NULL);
+  time_report("A later one, from other lines", loss);
   exit(0);
 }
 

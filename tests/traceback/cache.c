@@ -50,7 +50,7 @@ STEP(with_alloca, char *data = alloca(some_bytes(path)); KEEP(data))
 STEP(realigned, _Alignas(64) char data[64])
 STEP(realigned_vla, _Alignas(64) char fixed[64]; KEEP(fixed); char data[some_bytes(path)])
 STEP(many_registers, char data[8]; __asm__ volatile("" : : : "rbx", "r12", "r13", "r14", "r15"))
-#ifdef __OPTIMIZE__
+#if defined(__OPTIMIZE__) && !defined(__SANITIZE_ADDRESS__) /* else rbp is the frame pointer */
 STEP(spends_rbp, char data[8]; __asm__ volatile(""
                                                 :
                                                 :
