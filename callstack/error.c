@@ -122,6 +122,7 @@ static void deliver(gb_error *error) {
   __typeof__(errors) before = errors;
   Call *call = this_thread.call;
   errors.handling = true;
+  errors.pending = false;
   errors.last = NULL;
   this_thread.call = NULL;
   report_deliver(error);
