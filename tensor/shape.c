@@ -129,7 +129,7 @@ const char *format_numbers(char *buffer, const int64_t *numbers, int count) {
 /* A bad rank is kept for the op that is given the shape to report. */
 gb_shape gb_shape_of(const int64_t *dims, int rank) {
   gb_shape shape = {dims || rank <= 0 ? rank : -1};
-  for (int d = 0; d < MIN(shape.rank, MAX_RANK); d++) shape.dim[d] = dims[d];
+  for (int d = 0; d < shape.rank && rank <= MAX_RANK; d++) shape.dim[d] = dims[d];
   return shape;
 }
 
