@@ -6,6 +6,7 @@ sources += files(
   'error.c',
   'host.c',
   'intern.c',
+  'json_text.c',
   'module.c',
   'report.c',
   'report_dot.c',

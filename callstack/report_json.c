@@ -1,3 +1,4 @@
+#include "callstack/json_text.h"
 #include "callstack/report.h"
 #include "callstack/source.h"
 #include "callstack/text.h"
@@ -77,7 +78,7 @@ static json_t *error_json(const gb_error *error) {
 
 char *report_json(const gb_error *error) {
   json_t *json = error_json(error);
-  char *line = json_dumps(json, JSON_ENSURE_ASCII);
+  char *line = json_text(json, JSON_ENSURE_ASCII);
   json_decref(json);
   return line;
 }

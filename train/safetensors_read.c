@@ -88,6 +88,20 @@ static bool reject_other_format(const Reader *reader, const char *start) {
                   "it does not start with a length and a JSON object");
 }
 
+typedef struct {
+  const char *next, *end;
+} Span;
+
+/* When its buffer cannot grow Jansson drops a byte and goes on, and the next number clears errno.
+ * Feeding it a byte at a time lets us stop it there. */
+static size_t next_byte(void *buffer, size_t capacity, void *context) {
+  (void)capacity;
+  Span *span = context;
+  if (errno == ENOMEM || span->next == span->end) return 0;
+  *(char *)buffer = *span->next++;
+  return 1;
+}
+
 static bool read_header(Reader *reader) {
   struct stat status;
   if (fstat(reader->fd, &status) != 0) return cannot_read(reader, strerror(errno));
@@ -113,7 +127,8 @@ static bool read_header(Reader *reader) {
   if (!text) return false;
   json_error_t problem;
   errno = 0;
-  reader->header = json_loadb(text, length, JSON_REJECT_DUPLICATES, &problem);
+  reader->header =
+      json_load_callback(next_byte, &(Span){text, text + length}, JSON_REJECT_DUPLICATES, &problem);
   if (reader->header) return true;
   if (errno == ENOMEM) return json_succeeded(-1); /* which Jansson would call bad syntax */
   return BAD_FILE(reader, "has a damaged header: %s, at byte %d.", problem.text,

@@ -1,3 +1,4 @@
+#include "callstack/json_text.h"
 #include "train/atomic_file.h"
 #include "train/safetensors.h"
 
@@ -37,13 +38,7 @@ static char *header_text(const gb_params *params) {
     failed = failed || json_object_set_new(header, member->name, describe(x, next[x->dtype]));
     next[x->dtype] += bytes_of(x);
   }
-  /* json_dumps() can drop a key without saying so when its buffer cannot grow. */
-  size_t size = failed ? 0 : json_dumpb(header, NULL, 0, JSON_COMPACT);
-  char *text = size ? calloc(size + 1, 1) : NULL;
-  if (text && json_dumpb(header, text, size, JSON_COMPACT) != size) {
-    free(text);
-    text = NULL;
-  }
+  char *text = failed ? NULL : json_text(header, JSON_COMPACT);
   json_decref(header);
   return text;
 }
