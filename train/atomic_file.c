@@ -59,14 +59,20 @@ static bool fail(const char *path, const char *why) {
   return FAIL(GB_ERR_FILE, "could not write \"%.300s\": %s. Nothing was changed.", path, why);
 }
 
+static bool fail_with(const char *path, int problem) {
+  if (problem != ENOMEM) return fail(path, strerror(problem));
+  return FAIL(GB_ERR_OUT_OF_MEMORY, "there is no memory left to write \"%.300s\".", path);
+}
+
 bool replace_file(const char *path, bool (*write)(FILE *out, const void *context),
                   const void *context) {
   Paths paths;
-  if (!find_paths(path, &paths)) return fail(path, strerror(errno));
+  if (!find_paths(path, &paths)) return fail_with(path, errno);
   if (paths.exists && !S_ISREG(paths.old.st_mode))
     return fail(path, S_ISDIR(paths.old.st_mode) ? "it is a folder" : "it is not a regular file");
   int fd = create_partial(&paths);
-  if (fd < 0) return fail(path, errno == ENOENT ? "its folder does not exist" : strerror(errno));
+  if (fd < 0)
+    return errno == ENOENT ? fail(path, "its folder does not exist") : fail_with(path, errno);
 
   FILE *out = fdopen(fd, "w");
   bool written = out && (!paths.exists || copy_permissions(fd, &paths.old)) &&
@@ -76,7 +82,7 @@ bool replace_file(const char *path, bool (*write)(FILE *out, const void *context
   if (!problem && rename(paths.partial, paths.target) != 0) problem = errno;
   if (problem) {
     unlink(paths.partial);
-    return fail(path, strerror(problem));
+    return fail_with(path, problem);
   }
   sync_folder(paths.folder);
   return true;
