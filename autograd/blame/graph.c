@@ -4,9 +4,16 @@
 
 #include <stdlib.h>
 
+/* Nodes that were made together land near each other, which spares a long walk most cache misses.
+ */
+static unsigned hash_of(const void *node) {
+  uintptr_t block = (uintptr_t)node / POOL_ALIGNMENT;
+  return (unsigned)(block + (block >> 5) + (block >> 13));
+}
+
 Vertex *graph_find(const Graph *graph, const void *node) {
   Vertex *vertex;
-  HASH_FIND_PTR(graph->first, &node, vertex);
+  HASH_FIND_BYHASHVALUE(hh, graph->first, &node, sizeof node, hash_of(node), vertex);
   return vertex;
 }
 
@@ -14,7 +21,7 @@ static Vertex *add_vertex(Graph *graph, Node *node, Vertex *consumer) {
   Vertex *vertex = node && !graph_find(graph, node) ? malloc(sizeof *vertex) : NULL;
   if (!vertex) return NULL;
   *vertex = (Vertex){.node = node, .consumer = consumer};
-  HASH_ADD_PTR(graph->first, node, vertex);
+  HASH_ADD_BYHASHVALUE(hh, graph->first, node, sizeof node, hash_of(node), vertex);
   if (vertex->hh.tbl) return vertex;
   free(vertex);
   return NULL;
