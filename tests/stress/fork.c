@@ -1,0 +1,58 @@
+#include "model.h"
+
+#include <stdatomic.h>
+#include <unistd.h>
+
+enum { SIDE = 256 };
+
+/* Both ops are large enough to be shared out among the workers. */
+static void use_the_workers(void) {
+  GB_SCOPE_GUARD;
+  gb_tensor *ones = gb_exp(gb_zeros(GB_SHAPE(SIDE, SIDE)));
+  REQUIRE(gb_item(gb_mean(gb_matmul(ones, ones))) == SIDE);
+}
+
+static void train_on(void *model) {
+  use_the_workers();
+  REQUIRE(model_step(*(Model *)model) == GB_OK);
+  REQUIRE(gb_backward(gb_sqrt(gb_param("w", gb_scalar(0)))) == GB_ERR_NON_FINITE);
+  REQUIRE(report_has("SqrtGradNode"));
+}
+
+TEST(a_child_goes_on_training_its_parents_model) {
+  Model model = model_new();
+  train_on(&model);
+  assert_true(in_child(train_on, &model));
+  train_on(&model);
+  model_free(model);
+}
+
+static atomic_bool stop;
+
+static void keep_the_locks_busy(void *unused) {
+  (void)unused;
+  gb_tensor *w = gb_param("w", gb_scalar(0));
+  while (!stop) {
+    GB_SCOPE_GUARD;
+    REQUIRE(gb_backward(gb_sqrt(w)) == GB_ERR_NON_FINITE && report_has("SqrtGradNode"));
+    REQUIRE(gb_sum(gb_exp(gb_zeros(GB_SHAPE(SIDE, SIDE)))));
+  }
+}
+
+/* The other thread's memory is lost to the child, which therefore skips the check for leaks. */
+static void train_and_leave(void *model) {
+  train_on(model);
+  _exit(0);
+}
+
+TEST(a_fork_may_come_while_another_thread_is_in_the_library) {
+  Model model = model_new();
+  pthread_t other = start_thread(keep_the_locks_busy, NULL);
+  for (int i = 0; i < 20; i++) REQUIRE(in_child(train_and_leave, &model));
+  stop = true;
+  pthread_join(other, NULL);
+  model_free(model);
+}
+
+RUN_CASES(CASE(a_child_goes_on_training_its_parents_model),
+          CASE(a_fork_may_come_while_another_thread_is_in_the_library))
