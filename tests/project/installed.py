@@ -75,6 +75,20 @@ class Installed(unittest.TestCase):
         self.assertNotIn("libgradblame", self.shell("readelf -d a.out"))
         self.assertIn(f"line {line_of('gb_backward')}, in main", self.check_full_report())
 
+    def test_static_library_by_pkg_config(self) -> None:
+        self.shell(
+            "cc -g prog.c -Wl,--as-needed $(pkg-config --static --cflags --libs gradblame"
+            r" | sed 's/-lgradblame\b/-l:libgradblame.a/')"
+        )
+        self.assertNotIn("libgradblame", self.shell("readelf -d a.out"))
+        self.check_full_report()
+
+    @unittest.skipUnless(shutil.which("cmake"), "CMake is not installed")
+    def test_cmake(self) -> None:
+        shutil.copy(PROGRAM.parent.parent / "fit" / "CMakeLists.txt", self.folder)
+        self.shell("cmake -G Ninja -DCMAKE_BUILD_TYPE=RelWithDebInfo . && ninja && mv prog a.out")
+        self.assertIn(f"line {line_of('gb_backward')}, in main", self.check_full_report())
+
     def symbols(self, options: str) -> set[str]:
         return set(re.findall(r"^\w+ \w (\S+)$", self.shell(f"nm --defined-only {options}"), re.M))
 
