@@ -1,6 +1,7 @@
 #include "callstack/module.h"
 
 #include "callstack/intern.h"
+#include "callstack/thread.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -111,5 +112,8 @@ static int claim_addresses(struct dl_phdr_info *info, size_t info_size, void *da
 bool module_locate(Address *addresses, int count, Plugins *plugins) {
   plugins->count = 0;
   plugins->incomplete = false;
-  return dl_iterate_phdr(claim_addresses, &(Search){addresses, count, plugins}) == 0;
+  lock(LOCK_MODULES); /* a fork() in the meantime would leave the loader locked in the child */
+  bool located = dl_iterate_phdr(claim_addresses, &(Search){addresses, count, plugins}) == 0;
+  unlock(LOCK_MODULES);
+  return located;
 }

@@ -4,7 +4,7 @@
 #include "callstack/base.h"
 
 /* A thread that holds one of these may take only a later one. All are safe across fork(). */
-typedef enum { LOCK_GRAPH, LOCK_HANDLES, LOCK_REPORT, LOCK_INTERN, LOCK_COUNT } Lock;
+typedef enum { LOCK_GRAPH, LOCK_HANDLES, LOCK_REPORT, LOCK_MODULES, LOCK_INTERN, LOCK_COUNT } Lock;
 
 void lock(Lock which);
 void unlock(Lock which);

@@ -29,14 +29,15 @@ TEST(a_child_goes_on_training_its_parents_model) {
 
 static atomic_bool stop;
 
-static void keep_the_locks_busy(void *unused) {
+static void fail_once(void *unused) {
   (void)unused;
-  gb_tensor *w = gb_param("w", gb_scalar(0));
-  while (!stop) {
-    GB_SCOPE_GUARD;
-    REQUIRE(gb_backward(gb_sqrt(w)) == GB_ERR_NON_FINITE && report_has("SqrtGradNode"));
-    REQUIRE(gb_sum(gb_exp(gb_zeros(GB_SHAPE(SIDE, SIDE)))));
-  }
+  REQUIRE(gb_backward(gb_sqrt(gb_param("w", gb_scalar(0)))) == GB_ERR_NON_FINITE);
+  REQUIRE(report_has("SqrtGradNode") && gb_exp(gb_zeros(GB_SHAPE(SIDE, SIDE))));
+}
+
+/* A new thread knows no stack yet, and so takes the loader's lock as well as ours. */
+static void keep_the_locks_busy(void *unused) {
+  while (!stop) in_thread(fail_once, unused);
 }
 
 /* The other thread's memory is lost to the child, which therefore skips the check for leaks. */
@@ -46,9 +47,12 @@ static void train_and_leave(void *model) {
 }
 
 TEST(a_fork_may_come_while_another_thread_is_in_the_library) {
+#ifdef __SANITIZE_ADDRESS__
+  skip(); /* the sanitizer's own allocator is not safe across such a fork */
+#endif
   Model model = model_new();
   pthread_t other = start_thread(keep_the_locks_busy, NULL);
-  for (int i = 0; i < 20; i++) REQUIRE(in_child(train_and_leave, &model));
+  for (int i = 0; i < 50; i++) REQUIRE(in_child(train_and_leave, &model));
   stop = true;
   pthread_join(other, NULL);
   model_free(model);
