@@ -4,6 +4,10 @@
 
 #include <stdlib.h>
 
+/* uthash's own value, 10, makes for chains that cost several cache misses each. */
+#undef HASH_BKT_CAPACITY_THRESH
+#define HASH_BKT_CAPACITY_THRESH 3U
+
 /* Nodes that were made together land near each other, which spares a long walk most cache misses.
  */
 static unsigned hash_of(const void *node) {

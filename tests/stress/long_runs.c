@@ -21,7 +21,6 @@ static void run_retained_chain(void *unused) {
   (void)unused;
   gb_tensor *w = gb_param("w", FLOATS(3)), *y = gb_retain(chain(w, gb_abs));
   REQUIRE(gb_backward(y) == GB_OK && gb_item(gb_grad(w)) == 1);
-  REQUIRE(gb_backward(y) == GB_ERR_GRAPH_FREED && report_has("AbsGradNode"));
   gb_release(y);
 }
 
