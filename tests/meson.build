@@ -9,6 +9,7 @@ test_support = declare_dependency(
   include_directories: include_directories('support'),
   dependencies: support_needs)
 
+subdir('docs')
 subdir('engine')
 subdir('ops')
 subdir('train')
