@@ -5,7 +5,7 @@
 #include <cblas.h>
 #include <pthread.h>
 
-enum { MULTIPLY_ADDS_PER_UNIT = 12, SPLIT_MULTIPLE = 16, THIN = 128, CACHE_BYTES = 1 << 20 };
+enum { MULTIPLY_ADDS_PER_UNIT = 12, SPLIT_MULTIPLE = 16, THIN = 64, CACHE_BYTES = 1 << 20 };
 
 /* A dimension of size 1 has no stride to speak of. */
 static bool rows_are_contiguous(Matrix matrix, int64_t rows, int64_t columns) {

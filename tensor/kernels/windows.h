@@ -4,11 +4,15 @@
 
 #include "tensor/kernels/vector.h"
 
+/* A count of MORE_THAN_LANES says that the whole of `stride` vectors may be read. */
+enum { MORE_THAN_LANES = LANES + 1 };
+
 ALWAYS_INLINE Vec load_strided(const Element *from, int64_t stride, int64_t count) {
+  int64_t span = MIN(2 * count - 1, 2 * (int64_t)LANES);
+  count = MIN(count, LANES);
   if (stride == 1) return load(from, count);
   Vec v = {0};
   if (stride == 2) {
-    int64_t span = 2 * count - 1;
     Vec low = load(from, MIN(span, LANES)),
         high = span > LANES ? load(from + LANES, span - LANES) : v;
 #pragma GCC unroll 16
@@ -66,10 +70,8 @@ static void fold(const Windows *windows, void *image, const void *columns) {
 
 typedef int64_t Offsets __attribute__((vector_size(LANES * sizeof(int64_t))));
 
-/* `room` elements of the output are left; while there is room, whole vectors are stored. */
 ALWAYS_INLINE void max_of_windows(int64_t size, int64_t stride, int64_t width, int64_t count,
-                                  int64_t room, Element *out, int64_t *where, const Element *plane,
-                                  int64_t first) {
+                                  Element *out, int64_t *where, const Element *plane, int64_t first) {
   Vec best = load_strided(plane + first, stride, count);
   Mask offset = {0};
   for (int64_t y = 0; y < size; y++)
@@ -82,22 +84,23 @@ ALWAYS_INLINE void max_of_windows(int64_t size, int64_t stride, int64_t width, i
   Mask lanes;
   for (int lane = 0; lane < LANES; lane++) lanes[lane] = (Bits)lane;
   Offsets offsets = __builtin_convertvector(offset + lanes * (Bits)stride + (Bits)first, Offsets);
-  store(out, room >= LANES ? LANES : count, best);
-  if (room >= LANES)
-    memcpy(where, &offsets, sizeof offsets);
-  else
-    memcpy(where, &offsets, (size_t)count * sizeof *where);
+  store(out, MIN(count, LANES), best);
+  memcpy(where, &offsets, (size_t)MIN(count, LANES) * sizeof *where);
 }
 
-ALWAYS_INLINE void max_pool_by(int64_t size, int64_t stride, Windows w, Element *out,
-                               int64_t *where, const Element *image) {
-  int64_t total = w.planes * w.out_height * w.out_width;
-  for (int64_t plane = 0, at = 0; plane < w.planes; plane++, image += w.height * w.width)
-    for (int64_t row = 0; row < w.out_height; row++, at += w.out_width)
-      FOR_VECTORS(w.out_width, {
-        max_of_windows(size, stride, w.width, n, total - at - i, out + at + i, where + at + i,
-                       image, (row * w.width + i) * stride);
-      });
+/* Until near the end, whole vectors run past the end of a row, and the next row overwrites that. */
+ALWAYS_INLINE void max_pool_by(int64_t size, int64_t stride, Windows w, Element *out, int64_t *where, const Element *image) {
+  int64_t rows_to_spare = stride > 2 ? INT64_MAX : divide_up(2 * (int64_t)LANES, w.out_width) + 1;
+  int64_t rows_left = w.planes * w.out_height;
+  for (int64_t plane = 0; plane < w.planes; plane++, image += w.height * w.width)
+    for (int64_t row = 0; row < w.out_height; row++, out += w.out_width, where += w.out_width) {
+      int64_t first = row * w.width * stride;
+      if (--rows_left >= rows_to_spare)
+        for (int64_t i = 0; i < w.out_width; i += LANES)
+          max_of_windows(size, stride, w.width, MORE_THAN_LANES, out + i, where + i, image, first + i * stride);
+      else
+        FOR_VECTORS(w.out_width, { max_of_windows(size, stride, w.width, n, out + i, where + i, image, first + i * stride); });
+    }
 }
 
 static void max_pool(const Windows *w, void *out, int64_t *where, const void *image) {
