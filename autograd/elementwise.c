@@ -129,8 +129,11 @@ Tensor *op_clone(Tensor *x) {
 
 Tensor *op_contiguous(Tensor *x) { return x && x->contiguous ? x : op_clone(x); }
 
-Tensor *op_cast(Tensor *x, gb_dtype dtype) {
-  if (!x || (x->dtype == dtype && !x->is_scalar)) return x;
+Tensor *op_copy_as(Tensor *x, gb_dtype dtype) {
   Tensor *out = check_dtype(dtype) ? tensor_like(x, dtype) : NULL;
   return out ? RECORD(&copy_op, with_bound(out, copy_into(out, x)), NULL, x) : NULL;
+}
+
+Tensor *op_cast(Tensor *x, gb_dtype dtype) {
+  return !x || (x->dtype == dtype && !x->is_scalar) ? x : op_copy_as(x, dtype);
 }

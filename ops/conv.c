@@ -137,7 +137,7 @@ static Tensor *compute(const Conv *conv, Tensor *const *inputs, gb_dtype dtype) 
                            items * w->out_height * w->out_width, job.taps};
   bound = bound * (double)terms[conv->wanted] + bound_of_tensor(inputs[BIAS]);
   if (conv->wanted == WEIGHT) out = reduce_values(out, REDUCE_SUM, (Reduced){0, 1});
-  return with_bound(out, bound_is_small(bound) ? bound : BOUND_UNKNOWN);
+  return with_bound(out, estimated_bound(bound));
 }
 
 static Tensor *op_conv(const Conv *conv, Tensor *const *inputs, gb_dtype dtype);

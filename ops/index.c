@@ -10,6 +10,9 @@ bool check_indices(const Tensor *index, int64_t limit, const int64_t *exempt, co
   const Tensor *flat = as_contiguous((Tensor *)index, GB_I64);
   if (!flat) return false;
   const int64_t *values = (const int64_t *)flat->data;
+  uint64_t signs = 0; /* of value and limit - 1 - value; a loop without branches vectorises */
+  for (int64_t i = 0; i < flat->numel; i++) signs |= (uint64_t)values[i] | ((uint64_t)limit - 1 - (uint64_t)values[i]);
+  if (signs <= INT64_MAX) return true;
   int64_t bad = 0, first = 0;
   for (int64_t i = flat->numel; i-- > 0;)
     if (UNLIKELY((uint64_t)values[i] >= (uint64_t)limit) && !(exempt && values[i] == *exempt))
@@ -166,7 +169,7 @@ static Tensor *op_scatter_add(Tensor *x, int dim, Tensor *index, Tensor *source)
   if (!out) return NULL;
   pair_up((Pairing){out, source, index, dim, true});
   double bound = bound_of_tensor(x) + 2 * bound_of_tensor(source) * (double)index->shape.dim[dim];
-  return RECORD(&scatter_op, with_bound(out, bound_is_small(bound) ? bound : BOUND_UNKNOWN), &dim,
+  return RECORD(&scatter_op, with_bound(out, estimated_bound(bound)), &dim,
                 x, index, source);
 }
 

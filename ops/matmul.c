@@ -121,7 +121,7 @@ static Tensor *op_product(Factor a, Factor b, Tensor *bias, gb_dtype dtype) {
   if (!out) return NULL;
   double bound = product_bound(a, b) + (bias == ABSENT ? 0 : copy_into(out, bias));
   if (!multiply_into(out, a, b, bias != ABSENT)) return NULL;
-  return RECORD(&product_op, with_bound(out, bound_is_small(bound) ? bound : BOUND_UNKNOWN),
+  return RECORD(&product_op, with_bound(out, estimated_bound(bound)),
                 (&(Product){{a.transposed, b.transposed}}), a.x, b.x, bias);
 }
 

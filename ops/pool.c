@@ -118,7 +118,7 @@ static Tensor *op_average(Tensor *x, Pooling pooling) {
   run(&(Job){pooling, pooling.adjoint ? out : in, pooling.adjoint ? in : out});
   return RECORD(
       &average_op,
-      with_bound(out, bound_is_small(bound_of_tensor(x)) ? 2 * bound_of_tensor(x) : BOUND_UNKNOWN),
+      with_bound(out, estimated_bound(2 * bound_of_tensor(x))),
       &pooling, x);
 }
 

@@ -9,7 +9,7 @@
 
 enum {
   MAX_OPERANDS = MAX_MAP_INPUTS + 1, /* the output is operand 0 */
-  BUFFER_BYTES = 8192,
+  BUFFER_BYTES = 16384,
   SHORT_ROW = 24,      /* rows below this are packed together, to save calls of the kernel */
   TRANSPOSED_TILE = 64 /* columns per tile when an operand runs across the rows */
 };
@@ -29,6 +29,7 @@ typedef struct {
   gb_shape shape; /* of rank 2 or more */
   int64_t tile_rows, tile_columns;
   int64_t row_tiles, column_tiles;
+  bool is_large; /* past the second-level cache */
 } Loop;
 
 typedef struct {
@@ -119,26 +120,28 @@ static double map_tile(const Loop *loop, Buffer *buffers, const Matrix *tiles, i
     if (i == 0) {
       ready[i] = (Matrix){buffers[i].bytes, columns, 1};
     } else if (tile.column_stride == 0 && tile.row_stride == 0) {
-      ready[i] = buffered(loop, &buffers[i], dtype, tile, 1, MAX_VECTOR_BYTES / size);
+      ready[i] = buffered(loop, &buffers[i], dtype, tile, 1, REPEAT_BYTES / size);
       ready[i].row_stride = inputs[i].mask = 0;
-    } else if (tile.column_stride == 0 && columns * size >= MAX_VECTOR_BYTES && !packed) {
-      ready[i] = buffered(loop, &buffers[i], dtype, tile, rows, MAX_VECTOR_BYTES / size);
+    } else if (tile.column_stride == 0 && columns * size >= REPEAT_BYTES && !packed) {
+      ready[i] = buffered(loop, &buffers[i], dtype, tile, rows, REPEAT_BYTES / size);
       inputs[i].mask = 0;
     } else {
       ready[i] = buffered(loop, &buffers[i], dtype, tile, rows, columns);
     }
   }
 
-  double bound = 0;
-  for (int64_t row = 0; row < (packed ? 1 : rows); row++) {
-    for (int i = 0; i < loop->count; i++)
-      inputs[i].data = (char *)ready[i].data + row * ready[i].row_stride * size;
-    bound = bound_max(bound, loop->kernel(packed ? rows * columns : columns, (void *)inputs[0].data,
-                                          inputs + 1, loop->constants));
-  }
+  for (int i = 1; i < loop->count; i++) inputs[i] = (MapInput){ready[i].data, inputs[i].mask, ready[i].row_stride};
+  double bound = loop->kernel(packed ? 1 : rows, packed ? rows * columns : columns, ready[0].data, ready[0].row_stride, inputs + 1, loop->constants);
   if (ready[0].data != tiles[0].data)
     kernels_for(loop->operands[0].dtype)->convert[loop->dtype](rows, columns, tiles[0], ready[0]);
   return bound;
+}
+
+/* The hardware does not foresee a walk across the rows, so the next tile's lines are asked for. */
+static void prefetch_next(Matrix tile, int64_t rows, int64_t columns, int64_t size) {
+  const char *next = (char *)tile.data + columns * tile.column_stride * size;
+  for (int64_t column = 0; column < columns; column++, next += tile.column_stride * size)
+    for (int64_t byte = 0; byte < rows * size; byte += 64) __builtin_prefetch(next + byte, 0, 2);
 }
 
 static double run_tiles(const void *context, int part, int64_t begin, int64_t end) {
@@ -166,6 +169,8 @@ static double run_tiles(const void *context, int part, int64_t begin, int64_t en
           offset_of(last - 1, stride, at) + row * stride[last - 1] + column * stride[last];
       tiles[i] = (Matrix){operand->data + offset * (int64_t)dtype_size(operand->dtype),
                           stride[last - 1], stride[last]};
+      if (stride[last - 1] == 1 && stride[last] > 1 && column + 2 * columns <= loop->shape.dim[last] && loop->is_large)
+        prefetch_next(tiles[i], rows, columns, (int64_t)dtype_size(operand->dtype));
     }
     if (loop->kernel)
       bound = bound_max(bound, map_tile(loop, buffers, tiles, rows, columns));
@@ -183,6 +188,7 @@ static double iterate(Loop *loop, const Tensor *const *tensors, int cost) {
   }
   plan_dimensions(loop, tensors);
   plan_tiles(loop);
+  loop->is_large = tensors[0]->numel > 1 << 17;
   int64_t tiles =
       shape_span(&loop->shape, 0, loop->shape.rank - 2) * loop->row_tiles * loop->column_tiles;
   return parallel_for(tiles, loop->tile_rows * loop->tile_columns * cost, run_tiles, loop);

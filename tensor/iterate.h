@@ -31,20 +31,20 @@ ALWAYS_INLINE double map_into(Tensor *out, const Map *map) {
     return map_strided(out, *map);
 
   MapInput inputs[MAX_MAP_INPUTS];
-  int64_t repeated[MAX_MAP_INPUTS][MAX_VECTOR_BYTES / sizeof(int64_t)];
+  int64_t repeated[MAX_MAP_INPUTS][REPEAT_BYTES / sizeof(int64_t)];
   for (int i = 0; i < map->count; i++) {
     const Tensor *x = map->inputs[i];
     if (LIKELY(x->contiguous && x->numel == out->numel && x->dtype == map->dtype)) {
       inputs[i] = (MapInput){x->data, -1};
     } else if (x->numel == 1) {
-      kernels->convert[x->dtype](1, MAX_VECTOR_BYTES / (int)dtype_size(map->dtype),
+      kernels->convert[x->dtype](1, REPEAT_BYTES >> dtype_shift(map->dtype),
                                  (Matrix){repeated[i], 0, 1}, (Matrix){x->data, 0, 0});
       inputs[i] = (MapInput){repeated[i], 0};
     } else {
       return map_strided(out, *map);
     }
   }
-  return kernel(out->numel, out->data, inputs, constants);
+  return kernel(1, out->numel, out->data, 0, inputs, constants);
 }
 
 /* Converts and broadcasts. The two must not overlap. */

@@ -15,12 +15,15 @@ typedef enum {
   KERNEL_COUNT
 } KernelId;
 
+enum { REPEAT_BYTES = 128 };
+
 typedef struct {
   const void *data;
-  int64_t mask; /* -1 for an array; 0 for one value, repeated over MAX_VECTOR_BYTES */
+  int64_t mask; /* -1 for an array; 0 for one value a row, repeated over REPEAT_BYTES */
+  int64_t row_stride;
 } MapInput;
 
-typedef double (*MapKernel)(int64_t count, void *out, const MapInput *in, const double *constants);
+typedef double (*MapKernel)(int64_t rows, int64_t count, void *out, int64_t out_stride, const MapInput *in, const double *constants);
 
 /* A matrix of elements; strides count elements. */
 typedef struct {

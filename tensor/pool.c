@@ -5,10 +5,12 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 /* The cache may hold this, plus twice the most that the thread has had in use. A loop whose shapes
  * keep changing overflows that and starts afresh; a steady one stays inside it. */
 enum { BASE_BUDGET = 16 << 20 };
+enum { PAGE = 4096, HUGE_BLOCK = 4 << 20 };
 
 static Pool no_pool; /* always empty and always full, so that the inline paths need no NULL test */
 THREAD_LOCAL Pool *thread_pool = &no_pool;
@@ -60,6 +62,12 @@ static void end_thread(void) {
   thread_pool = &no_pool;
 }
 
+/* Fewer faults on first use, and fewer misses of the address cache ever after. It is only advice. */
+static void ask_for_huge_pages(char *block, size_t bytes) {
+  size_t skipped = -(uintptr_t)block % PAGE;
+  madvise(block + skipped, (bytes - skipped) / PAGE * PAGE, MADV_HUGEPAGE);
+}
+
 void *pool_take_from_system(size_t bytes) {
   if (thread_pool == &no_pool) {
     Pool *pool = calloc(1, sizeof *pool);
@@ -74,6 +82,7 @@ void *pool_take_from_system(size_t bytes) {
     block = allocate_within_limit(bytes);
   }
   if (!block) return exhausted(bytes);
+  if (bytes >= HUGE_BLOCK) ask_for_huge_pages(block, bytes);
   pool->held += bytes;
   size_t in_use = pool->held - MIN(pool->held, pool->cached);
   pool->budget = MAX(pool->budget, BASE_BUDGET + 2 * in_use);

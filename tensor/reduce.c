@@ -90,8 +90,6 @@ Tensor *tensor_reduce(Tensor *x, Reduction kind, int begin, int end) {
 
   double bound = bound_of_tensor(x);
   if (kind == REDUCE_SQUARES) bound *= bound;
-  out->storage->bound =
-      kind == REDUCE_MAX || kind == REDUCE_MIN ? bound : 2 * bound * (double)length;
-  if (!bound_is_small(out->storage->bound)) out->storage->bound = BOUND_UNKNOWN;
+  out->storage->bound = estimated_bound(kind == REDUCE_MAX || kind == REDUCE_MIN ? bound : 2 * bound * (double)length);
   return out;
 }

@@ -14,6 +14,8 @@
 #define BOUND_SMALL 0x1p60             /* values below this can be squared without overflow */
 
 static inline bool bound_is_small(double bound) { return bound < BOUND_SMALL; }
+/* For a bound that was worked out and not observed: a large one may hide an overflow. */
+static inline double estimated_bound(double bound) { return bound_is_small(bound) ? bound : BOUND_UNKNOWN; }
 static inline double bound_max(double a, double b) { return a > b || isnan(a) ? a : b; }
 
 typedef struct {

@@ -104,6 +104,20 @@ static Element floored_quotient(Element a, Element b) {
   return LIBM(rint)((a - rest) / b) - (Element)(rest != 0 && (rest < 0) != (b < 0));
 }
 
+/* With FMA, a - q b is exact for the whole number q nearest to a / b, as long as q is small. */
+ALWAYS_INLINE Vec divide_floored(bool want_quotient, Vec a, Vec b) {
+#ifdef __FMA__
+  const Element rounder = sizeof(Element) == 4 ? CONSTANT(0x1.8p23) : CONSTANT(0x1.8p52);
+  Vec ratio = a / b;
+  if (all_lanes((magnitude(ratio) < rounder / 8) & is_finite(b))) {
+    Vec quotient = (ratio + rounder) - rounder, rest = SIMD_FLOAT(fnmadd)(quotient, b, a);
+    Mask wrong_side = (rest != 0) & ((rest < 0) ^ (b < 0));
+    return want_quotient ? quotient - truth(wrong_side) : rest + zero_unless(wrong_side, b);
+  }
+#endif
+  return by_lane(want_quotient ? floored_quotient : floored_remainder, a, b);
+}
+
 #else
 
 ALWAYS_INLINE Mask is_finite(Vec x) { return ~is_nan(x); }
@@ -128,5 +142,9 @@ static Element integer_power(Element base, Element exponent) {
 }
 
 ALWAYS_INLINE Vec vpow(Vec a, Vec b) { return by_lane(integer_power, a, b); }
+
+ALWAYS_INLINE Vec divide_floored(bool want_quotient, Vec a, Vec b) {
+  return by_lane(want_quotient ? floored_quotient : floored_remainder, a, b);
+}
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "tensor/kernels/vector.h"
 
-enum { ROW_LEAF = 2048, COLUMN_LEAF = 64, STRIP = 1024 / sizeof(Element) };
+enum { ROW_LEAF = 2048, COLUMN_LEAF = 64, STRIP = 4096 / sizeof(Element) };
 
 ALWAYS_INLINE Vec merge(Reduction kind, Vec a, Vec b) {
   return kind == REDUCE_MAX ? maximum(a, b) : kind == REDUCE_MIN ? minimum(a, b) : a + b;
