@@ -33,6 +33,9 @@ library_args = [
   '-fno-lto', # the static library is made from finished machine code, below
 ]
 
+# gcc would clear small structs with `rep stos`, which takes longer to start than a small op.
+library_args += cc.get_supported_arguments('-mstringop-strategy=libcall')
+
 sources = []
 subdir('callstack')
 subdir('tensor')

@@ -20,10 +20,10 @@ bool elementwise_type(const Op *op, int count, Tensor *const *inputs, gb_dtype *
 
 extern const Op add_op;
 Tensor *op_add(Tensor *a, Tensor *b);
-Tensor *op_clone(Tensor *x);                /* contiguous */
+Tensor *op_clone(Tensor *x);                   /* contiguous */
 Tensor *op_copy_as(Tensor *x, gb_dtype dtype); /* in x's order in memory */
-Tensor *op_contiguous(Tensor *x);           /* x itself, if it is */
-Tensor *op_cast(Tensor *x, gb_dtype dtype); /* x itself, if it has that type */
+Tensor *op_contiguous(Tensor *x);              /* x itself, if it is */
+Tensor *op_cast(Tensor *x, gb_dtype dtype);    /* x itself, if it has that type */
 
 /* in_place.c. `y` is ABSENT for an op with one input. */
 bool elementwise_in_place(const Op *op, Tensor *x, Tensor *y);

@@ -55,7 +55,7 @@ void record_write(const Op *op, Tensor *x, double written, int count, Tensor *co
 
 static void write_values(const Op *op, Tensor *x, const Map *map, Tensor *const *recorded) {
   Storage *storage = x->storage;
-  double written = map_into(x, map);
+  double written = op->kernel == KERNEL_assign ? copy_into(x, map->inputs[1]) : map_into(x, map);
   storage_note_write(storage, map->inputs[0]->made);
   if (op->kernel == KERNEL_assign) storage->source = recorded[1]->storage->source;
   if (x->node && output_edge(x->node)) { /* what it saved is the value just written */

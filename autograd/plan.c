@@ -16,6 +16,7 @@ ALWAYS_INLINE uint32_t entry_of(Planner *planner, Node *node) {
     lock(LOCK_GRAPH);
     planner->locked = true;
   }
+  __builtin_prefetch(node->edges);
   uint32_t index = node->plan_index;
   if (index < pass->entries.count && pass->entries.items[index].node == node) return index;
   Entry entry = {node, .first_target = (uint32_t)pass->targets.count};

@@ -16,7 +16,13 @@ ALWAYS_INLINE Node *node_new(const Op *op, const Tensor *out, uint32_t input_cou
   Node *node = pool_alloc(size);
   if (!node) return NULL;
   graph_counts.live_nodes++;
-  memset(node, 0, offsetof(Node, shape));
+  node->plan_index = node->freed_by = node->step = 0;
+  atomic_init(&node->run_in, 0);
+  atomic_init(&node->kept, 0);
+  atomic_init(&node->cut, 0);
+  node->has_saved = node->freed = false;
+  node->hooks = NULL;
+  node->checkpoint = NULL;
   node->counted = (Counted){1, false, &node_type};
   node->op = op;
   node->name = reported_name(op);

@@ -111,6 +111,15 @@ ALWAYS_INLINE void spend(const Pass *pass, Node *node) {
   if (node->has_saved && !pass->retain_graph) node_free_saved(node, pass->stack);
 }
 
+/* Asks for the node after next, and for what the next one saved. */
+ALWAYS_INLINE void look_ahead(const Pass *pass, const Entry *entry) {
+  if (entry->next == NO_ENTRY) return;
+  const Entry *next = &pass->entries.items[entry->next];
+  if (next->next != NO_ENTRY) prefetch_object(pass->entries.items[next->next].node, 256);
+  for (uint32_t i = 0; next->node->has_saved && i < MIN(next->node->edge_count, 2); i++)
+    prefetch_object(next->node->edges[i].saved, 128);
+}
+
 bool pass_run(Pass *pass, Tensor *seed) {
   GradState outer = grad_state;
   grad_state.no_grad = !pass->record;
@@ -118,6 +127,7 @@ bool pass_run(Pass *pass, Tensor *seed) {
   bool succeeded = true;
   while (succeeded && pass->first != NO_ENTRY) {
     Entry *entry = &pass->entries.items[pass->first];
+    look_ahead(pass, entry);
     if (entry->grad) succeeded = run_entry(pass, entry);
     if (!entry->is_goal) {
       tensor_unuse(entry->grad);

@@ -27,3 +27,11 @@ static inline int64_t divide_up(int64_t count, int64_t size) { return (count + s
 
 /* For an _Atomic note that only reports read. */
 #define STORE_RELAXED(place, value) atomic_store_explicit(&(place), value, memory_order_relaxed)
+
+/* A long graph outgrows the cache, and its lists and chains are in no order that hardware foresees.
+ */
+ALWAYS_INLINE void prefetch_object(const void *object, size_t bytes) {
+  __builtin_prefetch(object);
+  for (size_t line = 64; line < 256; line += 64)
+    if (line < bytes) __builtin_prefetch((const void *)((uintptr_t)object + line));
+}

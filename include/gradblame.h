@@ -292,7 +292,8 @@ GB_API(gb_tensor *, gb_silu, gb_tensor *x);
 GB_API(gb_tensor *, gb_gelu, gb_tensor *x);
 GB_API(gb_tensor *, gb_gelu_tanh, gb_tensor *x); /* GELU's tanh approximation */
 
-/* INFINITY, with its sign, stands for no limit. Integers stay i64 if the limits are whole. The gradient is 0 at a limit and beyond it. */
+/* INFINITY, with its sign, stands for no limit. Integers stay i64 if the limits are whole. The
+ * gradient is 0 at a limit and beyond it. */
 GB_API(gb_tensor *, gb_clamp, gb_tensor *x, double low, double high);
 /* A replacement that is infinite stands for the largest finite value of that sign. */
 GB_API(gb_tensor *, gb_nan_to_num, gb_tensor *x, double nan, double posinf, double neginf);

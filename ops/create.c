@@ -17,8 +17,8 @@ static double import_part(const void *context, int part, int64_t begin, int64_t 
   const Import *import = context;
   gb_dtype dtype = import->out->dtype;
   MapInput from = {import->data + begin * (int64_t)dtype_size(dtype), -1};
-  return kernels_for(dtype)->map[KERNEL_copy](1, end - begin, element_at(import->out, begin), 0, &from,
-                                              no_constants);
+  return kernels_for(dtype)->map[KERNEL_copy](1, end - begin, element_at(import->out, begin), 0,
+                                              &from, no_constants);
 }
 
 static Tensor *from_data(gb_dtype dtype, const void *data, gb_shape shape) {
@@ -68,6 +68,8 @@ static const Op detach_op = {"detach", .is_view = true};
 static Tensor *detach(Tensor *x) { return RECORD(&detach_op, x ? tensor_alias(x) : NULL, NULL, x); }
 
 PUBLIC_OP(detach, TAKES(gb_tensor *x), detach(arg(x)))
-static Tensor *copy_of(Tensor *x) { return x && !x->is_scalar ? op_copy_as(x, x->dtype) : op_clone(x); }
+static Tensor *copy_of(Tensor *x) {
+  return x && !x->is_scalar ? op_copy_as(x, x->dtype) : op_clone(x);
+}
 PUBLIC_OP(clone, TAKES(gb_tensor *x), copy_of(arg(x)))
 PUBLIC_OP(cast, TAKES(gb_tensor *x, gb_dtype dtype), op_cast(arg(x), dtype))

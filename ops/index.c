@@ -11,7 +11,8 @@ bool check_indices(const Tensor *index, int64_t limit, const int64_t *exempt, co
   if (!flat) return false;
   const int64_t *values = (const int64_t *)flat->data;
   uint64_t signs = 0; /* of value and limit - 1 - value; a loop without branches vectorises */
-  for (int64_t i = 0; i < flat->numel; i++) signs |= (uint64_t)values[i] | ((uint64_t)limit - 1 - (uint64_t)values[i]);
+  for (int64_t i = 0; i < flat->numel; i++)
+    signs |= (uint64_t)values[i] | ((uint64_t)limit - 1 - (uint64_t)values[i]);
   if (signs <= INT64_MAX) return true;
   int64_t bad = 0, first = 0;
   for (int64_t i = flat->numel; i-- > 0;)
@@ -169,8 +170,7 @@ static Tensor *op_scatter_add(Tensor *x, int dim, Tensor *index, Tensor *source)
   if (!out) return NULL;
   pair_up((Pairing){out, source, index, dim, true});
   double bound = bound_of_tensor(x) + 2 * bound_of_tensor(source) * (double)index->shape.dim[dim];
-  return RECORD(&scatter_op, with_bound(out, estimated_bound(bound)), &dim,
-                x, index, source);
+  return RECORD(&scatter_op, with_bound(out, estimated_bound(bound)), &dim, x, index, source);
 }
 
 static Tensor *at_least_1d(Tensor *x) { return x && x->shape.rank == 0 ? op_unsqueeze(x, 0) : x; }

@@ -116,10 +116,7 @@ static Tensor *op_average(Tensor *x, Pooling pooling) {
          *out = (pooling.adjoint ? tensor_zeros : tensor_new)(x->dtype, &shape);
   if (!in || !out) return NULL;
   run(&(Job){pooling, pooling.adjoint ? out : in, pooling.adjoint ? in : out});
-  return RECORD(
-      &average_op,
-      with_bound(out, estimated_bound(2 * bound_of_tensor(x))),
-      &pooling, x);
+  return RECORD(&average_op, with_bound(out, estimated_bound(2 * bound_of_tensor(x))), &pooling, x);
 }
 
 static Tensor *average_pool(Tensor *x, int size, int stride) {

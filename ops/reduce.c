@@ -134,6 +134,8 @@ static Tensor *op_cumsum(Tensor *x, Running running) {
     parallel_for(x->numel / length / scan.inner * divide_up(scan.inner, SCAN_STRIP),
                  4 * length * MIN(scan.inner, SCAN_STRIP), scan_strips, &scan);
   }
-  return RECORD(&cumsum_op, with_bound(out, estimated_bound(2 * bound_of_tensor(x) * (double)x->numel)), &running, x);
+  return RECORD(&cumsum_op,
+                with_bound(out, estimated_bound(2 * bound_of_tensor(x) * (double)x->numel)),
+                &running, x);
 }
 PUBLIC_OP(cumsum, TAKES(gb_tensor *x, int dim), op_cumsum(arg(x), (Running){dim}))

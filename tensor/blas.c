@@ -5,7 +5,7 @@
 #include <cblas.h>
 #include <pthread.h>
 
-enum { MULTIPLY_ADDS_PER_UNIT = 12, SPLIT_MULTIPLE = 16, THIN = 64, CACHE_BYTES = 1 << 20 };
+enum { MULTIPLY_ADDS_PER_UNIT = 12, SPLIT_MULTIPLE = 16, CACHE_BYTES = 1 << 20 };
 
 /* A dimension of size 1 has no stride to speak of. */
 static bool rows_are_contiguous(Matrix matrix, int64_t rows, int64_t columns) {
@@ -50,8 +50,10 @@ static void call_blas(const Gemm *p) {
 static void multiply(const Gemm *p) {
   int64_t thinnest = MIN(MIN(p->m, p->n), p->k),
           largest = MAX(MAX(p->m * p->n, p->m * p->k), p->n * p->k);
+  int64_t thin =
+      settings.kernel_tier == GB_KERNELS_AVX512 ? 64 : 128; /* OpenBLAS tunes more for AVX-512 */
   bool in_cache = largest * (int64_t)dtype_size(p->dtype) <= CACHE_BYTES;
-  if (thinnest <= 2 || (in_cache && thinnest <= THIN))
+  if (thinnest <= 2 || (in_cache && thinnest <= thin))
     kernels_for(p->dtype)->multiply(p);
   else
     call_blas(p);

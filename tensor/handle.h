@@ -28,6 +28,7 @@ ALWAYS_INLINE Tensor *slot_take(void) {
   if (UNLIKELY(!spare_slots.first) && !slots_refill()) return NULL;
   Tensor *x = spare_slots.first;
   spare_slots.first = x->base;
+  prefetch_object(x->base, sizeof *x);
   spare_slots.count--;
   return x;
 }

@@ -130,8 +130,10 @@ static double map_tile(const Loop *loop, Buffer *buffers, const Matrix *tiles, i
     }
   }
 
-  for (int i = 1; i < loop->count; i++) inputs[i] = (MapInput){ready[i].data, inputs[i].mask, ready[i].row_stride};
-  double bound = loop->kernel(packed ? 1 : rows, packed ? rows * columns : columns, ready[0].data, ready[0].row_stride, inputs + 1, loop->constants);
+  for (int i = 1; i < loop->count; i++)
+    inputs[i] = (MapInput){ready[i].data, inputs[i].mask, ready[i].row_stride};
+  double bound = loop->kernel(packed ? 1 : rows, packed ? rows * columns : columns, ready[0].data,
+                              ready[0].row_stride, inputs + 1, loop->constants);
   if (ready[0].data != tiles[0].data)
     kernels_for(loop->operands[0].dtype)->convert[loop->dtype](rows, columns, tiles[0], ready[0]);
   return bound;
@@ -169,7 +171,8 @@ static double run_tiles(const void *context, int part, int64_t begin, int64_t en
           offset_of(last - 1, stride, at) + row * stride[last - 1] + column * stride[last];
       tiles[i] = (Matrix){operand->data + offset * (int64_t)dtype_size(operand->dtype),
                           stride[last - 1], stride[last]};
-      if (stride[last - 1] == 1 && stride[last] > 1 && column + 2 * columns <= loop->shape.dim[last] && loop->is_large)
+      if (stride[last - 1] == 1 && stride[last] > 1 &&
+          column + 2 * columns <= loop->shape.dim[last] && loop->is_large)
         prefetch_next(tiles[i], rows, columns, (int64_t)dtype_size(operand->dtype));
     }
     if (loop->kernel)

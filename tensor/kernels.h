@@ -23,7 +23,8 @@ typedef struct {
   int64_t row_stride;
 } MapInput;
 
-typedef double (*MapKernel)(int64_t rows, int64_t count, void *out, int64_t out_stride, const MapInput *in, const double *constants);
+typedef double (*MapKernel)(int64_t rows, int64_t count, void *out, int64_t out_stride,
+                            const MapInput *in, const double *constants);
 
 /* A matrix of elements; strides count elements. */
 typedef struct {

@@ -62,7 +62,8 @@ static void end_thread(void) {
   thread_pool = &no_pool;
 }
 
-/* Fewer faults on first use, and fewer misses of the address cache ever after. It is only advice. */
+/* Fewer faults on first use, and fewer misses of the address cache ever after. It is only advice.
+ */
 static void ask_for_huge_pages(char *block, size_t bytes) {
   size_t skipped = -(uintptr_t)block % PAGE;
   madvise(block + skipped, (bytes - skipped) / PAGE * PAGE, MADV_HUGEPAGE);

@@ -48,6 +48,7 @@ ALWAYS_INLINE void *pool_alloc(size_t size) {
   if (UNLIKELY(!block)) return pool_take_from_system(size);
   ASAN_UNPOISON_MEMORY_REGION(block, size);
   *list = *block;
+  prefetch_object(*list, MIN(size, 256));
   pool->cached -= size;
   return block;
 }

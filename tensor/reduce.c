@@ -90,6 +90,7 @@ Tensor *tensor_reduce(Tensor *x, Reduction kind, int begin, int end) {
 
   double bound = bound_of_tensor(x);
   if (kind == REDUCE_SQUARES) bound *= bound;
-  out->storage->bound = estimated_bound(kind == REDUCE_MAX || kind == REDUCE_MIN ? bound : 2 * bound * (double)length);
+  out->storage->bound = estimated_bound(
+      kind == REDUCE_MAX || kind == REDUCE_MIN ? bound : 2 * bound * (double)length);
   return out;
 }

@@ -15,7 +15,9 @@
 
 static inline bool bound_is_small(double bound) { return bound < BOUND_SMALL; }
 /* For a bound that was worked out and not observed: a large one may hide an overflow. */
-static inline double estimated_bound(double bound) { return bound_is_small(bound) ? bound : BOUND_UNKNOWN; }
+static inline double estimated_bound(double bound) {
+  return bound_is_small(bound) ? bound : BOUND_UNKNOWN;
+}
 static inline double bound_max(double a, double b) { return a > b || isnan(a) ? a : b; }
 
 typedef struct {

@@ -9,29 +9,33 @@ enum { GROUP = REPEAT_BYTES / sizeof(Element) };
 
 /* The formula on `n` elements, `past` elements after `i`. Spare lanes hold 1, which is on every
  * function's fast path. */
-#define INPUT(j, inputs, past, n) ((j) < (inputs) ? load_or(data[j] + (i & mask[j]) + (past), n, 1) : (Vec){0})
-#define APPLY(inputs, formula, past, n) \
-  { \
-    UNUSED Vec a = INPUT(0, inputs, past, n), b = INPUT(1, inputs, past, n), c = INPUT(2, inputs, past, n); \
-    store_watched(&peak, to + i + (past), n, formula); \
+#define INPUT(j, inputs, past, n) \
+  ((j) < (inputs) ? load_or(data[j] + (i & mask[j]) + (past), n, 1) : (Vec){0})
+#define APPLY(inputs, formula, past, n)                                      \
+  {                                                                          \
+    UNUSED Vec a = INPUT(0, inputs, past, n), b = INPUT(1, inputs, past, n), \
+               c = INPUT(2, inputs, past, n);                                \
+    store_watched(&peak, to + i + (past), n, formula);                       \
   }
 
 /* A cheap formula takes several vectors a turn, or the loop would cost as much as it does. */
-#define MAP(name, inputs, cost, formula) \
-  static double map_##name(int64_t rows, int64_t count, void *out, int64_t out_stride, const MapInput *in, const double *constants) { \
-    UNUSED Vec k0 = splat((Element)constants[0]), k1 = splat((Element)constants[1]), k2 = splat((Element)constants[2]); \
-    const Element *data[MAX_MAP_INPUTS] = {0}; \
-    int64_t mask[MAX_MAP_INPUTS] = {0}; \
-    for (int j = 0; j < (inputs); j++) data[j] = in[j].data, mask[j] = in[j].mask; \
-    Peak peak = {0}; \
-    for (Element *to = out;; to += out_stride) { \
-      int64_t grouped = (cost) == 1 ? count & -(int64_t)GROUP : 0; \
-      for (int64_t i = 0; i < grouped; i += GROUP) \
+#define MAP(name, inputs, cost, formula)                                                        \
+  static double map_##name(int64_t rows, int64_t count, void *out, int64_t out_stride,          \
+                           const MapInput *in, const double *constants) {                       \
+    UNUSED Vec k0 = splat((Element)constants[0]), k1 = splat((Element)constants[1]),            \
+               k2 = splat((Element)constants[2]);                                               \
+    const Element *data[MAX_MAP_INPUTS] = {0};                                                  \
+    int64_t mask[MAX_MAP_INPUTS] = {0};                                                         \
+    for (int j = 0; j < (inputs); j++) data[j] = in[j].data, mask[j] = in[j].mask;              \
+    Peak peak = {0};                                                                            \
+    for (Element *to = out;; to += out_stride) {                                                \
+      int64_t grouped = (cost) == 1 ? count & -(int64_t)GROUP : 0;                              \
+      for (int64_t i = 0; i < grouped; i += GROUP)                                              \
         for (int64_t past = 0; past < GROUP; past += LANES) APPLY(inputs, formula, past, LANES) \
-      FOR_VECTORS_FROM(grouped, count, APPLY(inputs, formula, 0, n)); \
-      if (--rows == 0) return bound_of(peak); \
-      for (int j = 0; j < (inputs); j++) data[j] += in[j].row_stride; \
-    } \
+      FOR_VECTORS_FROM(grouped, count, APPLY(inputs, formula, 0, n));                           \
+      if (--rows == 0) return bound_of(peak);                                                   \
+      for (int j = 0; j < (inputs); j++) data[j] += in[j].row_stride;                           \
+    }                                                                                           \
   }
 
 #if IS_FLOAT

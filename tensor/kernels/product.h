@@ -55,14 +55,24 @@ ALWAYS_INLINE void multiply_tile(int rows, int vectors, const Panel *p, int64_t 
     }
 }
 
-/* Two tiles of four rows keep the multipliers busier than one of six and one of two. */
+/* The last two tiles share their rows evenly: under four, a tile waits for its own sums. */
 ALWAYS_INLINE void multiply_tiles(int vectors, const Panel *p, int64_t rows) {
-  int64_t row = 0;
-  for (; rows - row >= TILE_ROWS && rows - row != 8; row += TILE_ROWS)
-    multiply_tile(TILE_ROWS, vectors, p, row);
-  for (; rows - row >= 4; row += 4) multiply_tile(4, vectors, p, row);
-  for (; rows - row >= 2; row += 2) multiply_tile(2, vectors, p, row);
-  for (; row < rows; row++) multiply_tile(1, vectors, p, row);
+  for (int64_t row = 0, count; row < rows; row += count) {
+    int64_t left = rows - row;
+    count = left <= TILE_ROWS ? left : left <= TILE_ROWS + 3 ? (left + 1) / 2 : TILE_ROWS;
+    if (LIKELY(count == 6))
+      multiply_tile(6, vectors, p, row);
+    else if (count == 5)
+      multiply_tile(5, vectors, p, row);
+    else if (count == 4)
+      multiply_tile(4, vectors, p, row);
+    else if (count == 3)
+      multiply_tile(3, vectors, p, row);
+    else if (count == 2)
+      multiply_tile(2, vectors, p, row);
+    else
+      multiply_tile(1, vectors, p, row);
+  }
 }
 
 __attribute__((noinline)) static void multiply_panel(const Panel *p, int64_t rows) {

@@ -4,6 +4,24 @@
 
 #include "tensor/kernels/vector.h"
 
+/* Lanes 0, 2, 4... of the two vectors taken as one. The shuffle works within 16-byte blocks, and
+ * the permutation then puts those in order. */
+ALWAYS_INLINE Vec even_lanes(Vec low, Vec high) {
+#ifdef ELEMENT_f32
+  Vec by_block = SIMD_FLOAT(shuffle)(low, high, 0x88);
+#else
+  Vec by_block = SIMD_FLOAT(unpacklo)(low, high);
+#endif
+#if VECTOR_BYTES == 64
+  return (Vec)_mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7),
+                                       (Register)by_block);
+#elif VECTOR_BYTES == 32
+  return (Vec)_mm256_permute4x64_epi64((Register)by_block, 0xd8);
+#else
+  return by_block;
+#endif
+}
+
 /* A count of MORE_THAN_LANES says that the whole of `stride` vectors may be read. */
 enum { MORE_THAN_LANES = LANES + 1 };
 
@@ -15,10 +33,7 @@ ALWAYS_INLINE Vec load_strided(const Element *from, int64_t stride, int64_t coun
   if (stride == 2) {
     Vec low = load(from, MIN(span, LANES)),
         high = span > LANES ? load(from + LANES, span - LANES) : v;
-#pragma GCC unroll 16
-    for (int lane = 0; lane < LANES; lane++)
-      v[lane] = 2 * lane < LANES ? low[2 * lane % LANES] : high[2 * lane % LANES];
-    return v;
+    return even_lanes(low, high);
   }
   for (int64_t lane = 0; lane < count; lane++) v[lane] = from[lane * stride];
   return v;
@@ -68,10 +83,9 @@ static void fold(const Windows *windows, void *image, const void *columns) {
                      from[cells + i];)
 }
 
-typedef int64_t Offsets __attribute__((vector_size(LANES * sizeof(int64_t))));
-
 ALWAYS_INLINE void max_of_windows(int64_t size, int64_t stride, int64_t width, int64_t count,
-                                  Element *out, int64_t *where, const Element *plane, int64_t first) {
+                                  Element *out, int64_t *where, const Element *plane,
+                                  int64_t first) {
   Vec best = load_strided(plane + first, stride, count);
   Mask offset = {0};
   for (int64_t y = 0; y < size; y++)
@@ -83,13 +97,16 @@ ALWAYS_INLINE void max_of_windows(int64_t size, int64_t stride, int64_t width, i
     }
   Mask lanes;
   for (int lane = 0; lane < LANES; lane++) lanes[lane] = (Bits)lane;
-  Offsets offsets = __builtin_convertvector(offset + lanes * (Bits)stride + (Bits)first, Offsets);
+  offset += lanes * (Bits)stride + (Bits)first;
+  Bits offsets[LANES];
+  memcpy(offsets, &offset, sizeof offsets);
   store(out, MIN(count, LANES), best);
-  memcpy(where, &offsets, (size_t)MIN(count, LANES) * sizeof *where);
+  for (int64_t lane = 0; lane < MIN(count, LANES); lane++) where[lane] = offsets[lane];
 }
 
 /* Until near the end, whole vectors run past the end of a row, and the next row overwrites that. */
-ALWAYS_INLINE void max_pool_by(int64_t size, int64_t stride, Windows w, Element *out, int64_t *where, const Element *image) {
+ALWAYS_INLINE void max_pool_by(int64_t size, int64_t stride, Windows w, Element *out,
+                               int64_t *where, const Element *image) {
   int64_t rows_to_spare = stride > 2 ? INT64_MAX : divide_up(2 * (int64_t)LANES, w.out_width) + 1;
   int64_t rows_left = w.planes * w.out_height;
   for (int64_t plane = 0; plane < w.planes; plane++, image += w.height * w.width)
@@ -97,9 +114,12 @@ ALWAYS_INLINE void max_pool_by(int64_t size, int64_t stride, Windows w, Element 
       int64_t first = row * w.width * stride;
       if (--rows_left >= rows_to_spare)
         for (int64_t i = 0; i < w.out_width; i += LANES)
-          max_of_windows(size, stride, w.width, MORE_THAN_LANES, out + i, where + i, image, first + i * stride);
+          max_of_windows(size, stride, w.width, MORE_THAN_LANES, out + i, where + i, image,
+                         first + i * stride);
       else
-        FOR_VECTORS(w.out_width, { max_of_windows(size, stride, w.width, n, out + i, where + i, image, first + i * stride); });
+        FOR_VECTORS(w.out_width, {
+          max_of_windows(size, stride, w.width, n, out + i, where + i, image, first + i * stride);
+        });
     }
 }
 
