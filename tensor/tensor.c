@@ -152,7 +152,7 @@ void tensor_unuse(Tensor *x) {
     bool watched = node && is_shared(x);
     if (watched) lock(LOCK_HANDLES);
     x->base = NULL;
-    x->node = NULL;
+    if (node) x->node = NULL;
     if (watched) unlock(LOCK_HANDLES);
     tensor_unref(x);
     counted_release(node);
