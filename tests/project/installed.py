@@ -41,7 +41,7 @@ class Installed(unittest.TestCase):
         return result.stdout + result.stderr
 
     def check_full_report(self) -> str:
-        report = self.shell("./a.out")
+        report = self.shell("./a.out").replace(f"{self.folder}/", "")
         self.assertIn(FORWARD, report)
         self.assertIn(NODE, report)
         traceback = report[report.index(FORWARD) : report.index(NODE)]
