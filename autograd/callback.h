@@ -42,6 +42,14 @@ Tensor *call_block(Block block, TensorList inputs, void *user, bool no_grad, con
 /* Handles for the user. `items` is NULL on failure. */
 gb_list publish_list(TensorList tensors);
 
-/* A gradient from the user, checked against the node that it is for, and copied, since the user may
- * write to it again. */
-Tensor *accept_gradient(gb_tensor *handle, const Node *target, const char *from);
+/* A copy of the node's gradient, which may also be on its way to other nodes. */
+Tensor *gradient_for_user(const Backprop *b);
+
+static inline bool gradient_fits(const Tensor *grad, const Node *target) {
+  return same_shape(&grad->shape, &target->shape) &&
+         (grad->dtype == target->dtype || grad->is_scalar);
+}
+
+/* A copy of a gradient that fits, since the user may write to it again. `hook` is where the hook
+ * that returned it was registered; NULL stands for a custom backward. */
+Tensor *accept_gradient(Tensor *grad, const Node *target, const StackId *hook);

@@ -170,8 +170,8 @@ static bool check_step(const Step *first, const Step *again, bool compare_values
     return true;
   gb_error *error = differs(again, how);
   if (!same_constants && first->op == again->op && again->constant_source)
-    error_add_site(error, "cause", NULL, again->constant_source,
-                   "The values that differ came from %s()", stack_get(again->constant_source)->op);
+    error_add_site(error, "cause", NULL, again->constant_source, "The value that differs %s %s()",
+                   came_from(again->constant_source), op_of(again->constant_source));
   error_add_site(error, "cause", again->name, again->stack, "The first op that differs is %s()",
                  again->name);
   blame_node_named(error_of_this_call(), again->name, again->stack, NULL);

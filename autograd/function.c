@@ -58,12 +58,26 @@ static Tensor *guard_gradient(Tensor *grad, const Backprop *b) {
   return grad;
 }
 
+COLD static const char *name_callback(char *buffer, const char *which, const char *name) {
+  snprintf(buffer, NOTE_SIZE, "the %s of the custom function \"%.80s\"", which, name);
+  return buffer;
+}
+#define CALLBACK_NAME(...) name_callback((char[NOTE_SIZE]){0}, __VA_ARGS__)
+
+COLD static bool reject_gradient(const Tensor *grad, const Node *node, int input) {
+  char from[NOTE_SIZE];
+  snprintf(from, sizeof from, "the backward of \"%.80s\", for input %d,", node->name, input);
+  return blame_bad_gradient(grad, node->edges[input].node, from);
+}
+
 static bool accept_gradients(Backprop *b, gb_tensor *const *grads, bool guarded) {
   for (int i = 0; i < (int)b->node->input_count; i++) {
     if (grads[i] == GB_NONE || !wants_gradient(b, i)) continue;
-    char from[NAME_SIZE + 64];
-    snprintf(from, sizeof from, "the backward of \"%.80s\", for input %d,", b->node->name, i);
-    Tensor *grad = accept_gradient(grads[i], b->node->edges[i].node, from);
+    const Node *target = b->node->edges[i].node;
+    Tensor *grad = arg(grads[i]);
+    if (!grad) return false;
+    if (!gradient_fits(grad, target)) return reject_gradient(grad, b->node, i);
+    grad = accept_gradient(grad, target, NULL);
     if (!give_gradient(b, i, guarded ? guard_gradient(grad, b) : grad)) return false;
   }
   return true;
@@ -74,7 +88,7 @@ static Tensor *function_derivative(Backprop *b, int input) {
   const Application *application = b->attrs;
   int count = (int)b->node->input_count;
   gb_tensor **grads = scoped_pointers(count);
-  Tensor *incoming = grads ? op_clone(b->grad) : NULL;
+  Tensor *incoming = grads ? gradient_for_user(b) : NULL;
   if (!incoming) return NULL;
   for (int i = 0; i < count; i++) grads[i] = GB_NONE;
 
@@ -85,10 +99,12 @@ static Tensor *function_derivative(Backprop *b, int input) {
   for (int i = 0; i < count; i++) succeeded &= grads[i] != NULL;
   b->finished = true;
   bool guarded = b->pass->record && application->function.first_order_only;
-  return callback_leave(&callback, succeeded, "the backward of a custom function") &&
-                 accept_gradients(b, grads, guarded)
-             ? ABSENT
-             : NULL;
+  const char *what = succeeded ? NULL : CALLBACK_NAME("backward", b->node->name);
+  if (callback_leave(&callback, succeeded, what) && accept_gradients(b, grads, guarded))
+    return ABSENT;
+  error_add_site(error_of_this_call(), "function", b->node->name, b->node->stack,
+                 "The custom function \"%.80s\" was applied", b->node->name);
+  return NULL;
 }
 
 static const Op function_op = {"apply", function_derivative, .destroy_attrs = free_user};
@@ -134,7 +150,8 @@ static Tensor *run_forward(const gb_function *function, gb_context *context, Ten
   Callback callback;
   callback_enter(&callback, grad_state.no_grad || function->first_order_only);
   gb_tensor *result = function->forward(context, handles);
-  if (!callback_leave(&callback, result, "the forward of a custom function")) return NULL;
+  if (!callback_leave(&callback, result, result ? NULL : CALLBACK_NAME("forward", function->name)))
+    return NULL;
   if (sum_of_versions(inputs) == versions) return arg(result);
   return FAIL(GB_ERR_IN_PLACE, "the forward of \"%s\" wrote to an input that needs a gradient.",
               function->name);
@@ -162,6 +179,12 @@ static Tensor *apply(const Application *application, gb_context *context, Tensor
   if (grad_state.recorder && !recorder_reserve()) return NULL;
   if (!(out->node = function_node(context, inputs, result, out))) return NULL;
   out->node->name = name;
+  Trace *trace = trace_of(out);
+  if (UNLIKELY(trace)) { /* it was made before the node */
+    trace->name = name;
+    trace->node = out->node;
+    trace->has_node = true;
+  }
   *(Application *)node_attrs(out->node) = *application;
   if (grad_state.recorder) recorder_add(out->node, inputs.count, inputs.items);
   return out;

@@ -52,17 +52,21 @@ PUBLIC(uint64_t, hook, TAKES(gb_tensor *x, gb_tensor *(*hook)(gb_tensor *, void 
        IN_SCOPE(add_hook(arg(x), hook, user)))
 PUBLIC_STATUS(unhook, TAKES(gb_tensor *x, uint64_t id), remove_hook(arg(x), id))
 
-/* The hook gets a copy: the gradient itself may also be on its way to other nodes. */
 static Tensor *call_hook(const Hook *hook, const Backprop *b) {
-  Tensor *copy = op_clone(b->grad);
+  Tensor *copy = gradient_for_user(b);
   if (!copy) return NULL;
   Callback callback;
   callback_enter(&callback, false);
   gb_tensor *result = hook->function(handle_of(copy), hook->user);
   if (!callback_leave(&callback, result, "a gradient hook")) return NULL;
-  if (result != GB_NONE) return accept_gradient(result, b->node, "a hook");
-  error_set_hint(RAISE(GB_ERR_BAD_GRADIENT, "a hook returned GB_NONE."),
-                 "return the gradient to keep it, or zeros to stop it.");
+  if (result == GB_NONE) {
+    error_set_hint(RAISE(GB_ERR_BAD_GRADIENT, "a hook returned GB_NONE."),
+                   "return the gradient to keep it, or zeros to stop it.");
+    return NULL;
+  }
+  Tensor *grad = arg(result);
+  if (grad && gradient_fits(grad, b->node)) return accept_gradient(grad, b->node, &hook->stack);
+  if (grad) blame_bad_gradient(grad, b->node, "a hook");
   return NULL;
 }
 

@@ -1,5 +1,8 @@
 #include "autograd/trace.h"
 
+#include "autograd/leaf.h"
+#include "callstack/intern.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -105,13 +108,20 @@ static void cut_chain(Trace *trace) {
   trace->earlier = NULL;
 }
 
+/* The nodes that such a forward makes give way to the function's own. */
+static bool in_custom_forward(void) {
+  const Call *outer = this_thread.call->outer;
+  return outer && strcmp(outer->name, "apply") == 0;
+}
+
 static Trace *trace_of_op(const Op *op, const Tensor *out, const void *attrs, int count,
                           Tensor *const *inputs) {
   Trace *trace = trace_new(op, attrs, count);
   if (!trace) return NULL;
-  trace->name = reported_name(op);
+  trace->name = op == &leaf_op ? op->name : reported_name(op);
+  if (op == &leaf_op) trace->parameter = intern_text(leaf_of_node(out->node)->name);
   trace->stack = current_stack();
-  trace->has_node = out->node != NULL;
+  trace->has_node = out->node && !in_custom_forward();
   trace->node = out->node;
   take_snapshot(trace, &trace->output, out, false);
   for (int i = 0; i < count; i++) {

@@ -26,7 +26,10 @@ struct Trace {
   Counted counted;
   const Op *op;
   const char *name;
+  const char *parameter; /* the name of the one whose initial value this is, or NULL */
   StackId stack;
+  StackId hook; /* where the hook that returned this was registered */
+  enum { COMPUTED, FROM_HOOK, FROM_CUSTOM_BACKWARD } origin; /* of a value during backward */
   bool has_node;
   bool lost;          /* its chain was cut, and nothing of the beginning could be kept */
   const Node *node;   /* to find in the graph; never read */
@@ -49,6 +52,8 @@ void trace_if_non_finite(const Op *op, Tensor *out, const void *attrs, int count
 /* Called before x's values are overwritten, so that traces can still read them. */
 bool trace_preserve(const Tensor *x);
 
+static inline Trace *trace_of(const Tensor *x) { return x ? (Trace *)x->storage->trace : NULL; }
+
 Snapshot snapshot_borrow(const Tensor *x); /* takes no references */
 
 /* False if the values are gone. */
@@ -62,6 +67,9 @@ bool feeding_region(const Trace *trace, int input, const int64_t *index, Region 
 
 /* The likeliest bad element of a tensor. False if it has none whose making was traced. */
 bool first_bad_element(const Snapshot *snapshot, Element *element);
+
+/* The same for the element at `index`. */
+bool bad_element_at(const Snapshot *snapshot, const int64_t *index, Element *element);
 
 /* Moves to the bad element that this one was computed from. False if it was born here. */
 bool step_to_cause(Element *element);

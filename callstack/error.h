@@ -4,6 +4,8 @@
 
 #include "callstack/call.h"
 
+#include <string.h>
+
 enum { MAX_SITES = 6, MESSAGE_SIZE = 640, NOTE_SIZE = 320, NAME_SIZE = 96 };
 
 /* A line of the user's code that had a part in the failure. */
@@ -94,3 +96,9 @@ const char *error_kind_name(gb_status kind);
 
 /* The function that a stack ends in, for a message. */
 static inline const char *op_of(StackId stack) { return stack ? stack_get(stack)->op : "an op"; }
+
+/* The words before op_of(), so that no report says "came from from_f32()". */
+static inline const char *came_from(StackId stack) {
+  return strncmp(op_of(stack), "from_", strlen("from_")) == 0 ? "came from the data given to"
+                                                              : "came from";
+}

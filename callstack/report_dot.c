@@ -58,13 +58,17 @@ static void write_box(FILE *out, const Box *box, int id) {
 }
 
 static void write_notes(FILE *out, const Drawing *drawing, const gb_error *error) {
-  fputs("  failure [shape=note, fillcolor=\"#ffd89a\", label=\"", out);
+  fputs("  failure [shape=note, fillcolor=\"#ffd89a\", label=\"Failure: ", out);
   write_text(out, error->message);
-  fputs("\"];\n  cause [shape=note, fillcolor=\"#f4a6a0\", label=\"", out);
+  fputs("\"];\n  cause [shape=note, fillcolor=\"#f4a6a0\", label=\"Cause: ", out);
   write_text(out, *error->reason ? error->reason : error_kind_name(error->kind));
   if (error->site_count) write_place(out, error->sites[0].stack);
   fputs("\"];\n", out);
-  if (!drawing) fputs("  cause -> failure;\n", out);
+  fputs(drawing ? "  fontname=Helvetica; fontsize=10;\n"
+                  "  label=\"Arrows follow the forward pass; gradients run against them.\\n"
+                  "Red ones join the cause to the failure.\";\n"
+                : "  cause -> failure;\n",
+        out);
   for (int i = 0; drawing && i < drawing->box_count; i++) {
     if (drawing->boxes[i].is_cause)
       fprintf(out, "  cause -> n%d [style=dotted, arrowhead=none];\n", i);

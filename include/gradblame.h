@@ -116,7 +116,7 @@ GB_API(void, gb_release, gb_tensor *x);
 GB_API(void, gb_drop, gb_tensor *x);
 
 /* As a statement, GB_SCOPE_GUARD; opens a scope that closes however the enclosing block is left. */
-#define GB_SCOPE_GUARD GB_GUARD(gb_scope, gb_scope_guard_end, gb_scope_open())
+#define GB_SCOPE_GUARD GB_GUARD_HERE(gb_scope_guard, gb_scope_open())
 
 /* ---- Settings ----
  * These are process-wide. Each starts from its environment variable, read at the first call. */
@@ -449,7 +449,7 @@ GB_API(gb_status, gb_write_graph, FILE *out, gb_tensor *x);
 GB_API(bool, gb_set_grad_enabled, bool enabled);
 GB_EXPORT bool gb_is_grad_enabled(void);
 /* As a statement, GB_NO_GRAD_GUARD; stops recording until the enclosing block is left. */
-#define GB_NO_GRAD_GUARD GB_GUARD(bool, gb_no_grad_guard_end, gb_set_grad_enabled(false))
+#define GB_NO_GRAD_GUARD GB_GUARD_HERE(gb_no_grad_guard, gb_set_grad_enabled(false))
 
 /* ---- Callbacks ----
  * Each runs in a scope of its own, and fails by returning NULL or a status: that of a call it made,

@@ -35,8 +35,25 @@ template <typename... Sizes> gb_shape gb_shape_from(Sizes... sizes) {
 #define GB_GUARD(type, end, value) \
   __attribute__((cleanup(end), unused)) type GB_JOIN(gb_guard_, __COUNTER__) = value
 
-static inline void gb_scope_guard_end(const gb_scope *scope) { gb_scope_close(*scope); }
-static inline void gb_no_grad_guard_end(const bool *enabled) { gb_set_grad_enabled(*enabled); }
+/* These guards keep their own line, which reports give for the call that ends them. */
+#define GB_GUARD_HERE(type, value) GB_GUARD(type, type##_end, GB_VALUE(type, value, *GB_HERE))
+
+typedef struct {
+  gb_scope scope;
+  gb_site site;
+} gb_scope_guard;
+
+typedef struct {
+  bool was_enabled;
+  gb_site site;
+} gb_no_grad_guard;
+
+static inline void gb_scope_guard_end(const gb_scope_guard *guard) {
+  gb_scope_close_at(&guard->site, guard->scope);
+}
+static inline void gb_no_grad_guard_end(const gb_no_grad_guard *guard) {
+  gb_set_grad_enabled_at(&guard->site, guard->was_enabled);
+}
 
 /* One line for each GB_API declaration. */
 #define gb_abs(...) gb_abs_at(GB_HERE, __VA_ARGS__)

@@ -23,14 +23,15 @@ bool check_indices(const Tensor *index, int64_t limit, const int64_t *exempt, co
   int64_t place[MAX_RANK] = {0};
   index_at(&index->shape, first, place);
   gb_error *error = REJECT(
-      GB_ERR_INDEX, "%s %lld at %s is out of range: it must be 0 to %lld (%lld of %lld are not).",
+      GB_ERR_INDEX, "%s %lld at %s is out of range: it must be 0 to %lld (%lld of %lld %s not).",
       name, (long long)values[first], INDEX_TEXT(place, index->shape.rank), (long long)limit - 1,
-      (long long)bad, (long long)index->numel);
+      (long long)bad, (long long)index->numel, bad == 1 ? "is" : "are");
   /* A cast from floats is where labels usually go wrong; otherwise it is where they were made. */
   StackId writer = storage_writer(index->storage), source = index->storage->source;
   if (writer != source && strcmp(op_of(writer), "cast") == 0)
     error_add_site(error, "cause", NULL, writer, "The %s was converted by cast()", name);
-  error_add_site(error, "cause", NULL, source, "Its value came from %s()", op_of(source));
+  error_add_site(error, "cause", NULL, source, "The %s %lld %s %s()", name,
+                 (long long)values[first], came_from(source), op_of(source));
   return false;
 }
 

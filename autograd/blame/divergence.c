@@ -34,15 +34,16 @@ void explain_training(gb_error *error, const TrainingLog *log) {
                  log->optimiser, log->learning_rate);
   if (!error || log->steps == 0 || isnan(log->first_loss)) return;
   char losses[LOSSES_KEPT * NUMBER_SIZE] = "", *end = losses;
-  for (uint64_t step = log->steps - MIN(log->steps, LOSSES_KEPT); step < log->steps; step++)
-    end += sprintf(end, end == losses ? "%.3g" : ", %.3g", loss_before(log, step));
+  uint64_t shown = MIN(log->steps - 1, LOSSES_KEPT);
+  const char *lead = shown == 1 ? "; its last value was" : "; its last values were";
+  for (uint64_t step = log->steps - shown; step < log->steps; step++, lead = ",")
+    end += sprintf(end, "%s %.3g", lead, loss_before(log, step));
   char earlier[MESSAGE_SIZE];
   snprintf(earlier, sizeof earlier, "%s", error->reason);
-  error_set_reason(error,
-                   "%s%sIn %" PRIu64
-                   " step%s of %s at learning rate %g the loss went from %.3g to, lately: %s.",
-                   earlier, *earlier ? " " : "", log->steps, log->steps == 1 ? "" : "s",
-                   log->optimiser, log->learning_rate, log->first_loss, losses);
+  error_set_reason(
+      error, "%s%sOver %" PRIu64 " step%s of %s at learning rate %g the loss began at %.3g%s.",
+      earlier, *earlier ? " " : "", log->steps, log->steps == 1 ? "" : "s", log->optimiser,
+      log->learning_rate, log->first_loss, losses);
 }
 
 const TrainingLog *diverged_run(Node *root, double factor) {

@@ -39,12 +39,24 @@ static int box_for(Artist *artist, const Node *node, bool alone) {
   return drawing->box_count - 1;
 }
 
+/* The last node of the call that made this one, as a mean is a sum and a division. When the last
+ * node's op comes again, that is the same call in an earlier turn of a loop. */
+static Vertex *last_of_call(Vertex *vertex) {
+  const Node *node = vertex->node;
+  if (!vertex->consumer || !node->stack || node->stack != vertex->consumer->node->stack ||
+      node->name != vertex->consumer->node->name)
+    return vertex;
+  Vertex *last = last_of_call(vertex->consumer);
+  return last->node->op == node->op ? vertex : last;
+}
+
 /* A vertex's group is its box plus one. */
 static int place(Artist *artist, const Node *node, bool alone) {
   Vertex *vertex = graph_find(&artist->graph, node);
   if (!vertex) return -1;
+  if (!artist->fold) vertex = last_of_call(vertex);
   if (!vertex->group) {
-    vertex->group = box_for(artist, node, alone) + 1;
+    vertex->group = box_for(artist, vertex->node, alone) + 1;
     artist->drawing->boxes[vertex->group - 1].count++;
   }
   return vertex->group - 1;

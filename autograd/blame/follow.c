@@ -97,6 +97,12 @@ bool first_bad_element(const Snapshot *snapshot, Element *element) {
   return worst != INNOCENT;
 }
 
+bool bad_element_at(const Snapshot *snapshot, const int64_t *index, Element *element) {
+  double value;
+  return snapshot_read(snapshot, index, &value) && !isfinite(value) &&
+         locate(snapshot, index, value, element);
+}
+
 bool step_to_cause(Element *element) {
   const Element effect = *element;
   const Trace *trace = effect.trace;

@@ -16,6 +16,7 @@ typedef struct {
   StackId stack; /* one of those that end on the line */
   double bytes, buffers;
   int64_t nodes;
+  bool mixed; /* the line calls several functions */
 } Tally;
 
 static Tally *find_or_add(Tally **table, uint64_t key, StackId stack) {
@@ -86,6 +87,7 @@ static Tally *tally_by_line(void) {
     line->bytes += part->bytes;
     line->buffers += part->buffers;
     line->nodes += part->nodes;
+    line->mixed |= strcmp(op_of(line->stack), op_of(part->stack)) != 0;
   }
   free_tallies(by_stack);
   HASH_SORT(by_line, largest_first);
@@ -107,6 +109,16 @@ static double total_bytes(const Tally *lines) {
   return total;
 }
 
+static void add_line(gb_error *error, const Tally *line) {
+  long long tensors = llround(line->buffers), nodes = line->nodes;
+  char held[3 * NUMBER_SIZE] = "", *end = held;
+  if (tensors) end += sprintf(end, " in %lld tensor%s", tensors, tensors == 1 ? "" : "s");
+  if (nodes) sprintf(end, " %s %lld node%s", tensors ? "and" : "in", nodes, nodes == 1 ? "" : "s");
+  error_add_site(error, "memory", NULL, line->stack, "%s%s was made by %s()%s",
+                 BYTES_TEXT(line->bytes), held, op_of(line->stack),
+                 line->mixed ? " and other calls" : "");
+}
+
 static void explain_exhaustion(gb_error *error, size_t wanted) {
   Tally *lines = tally_by_line();
   double total = total_bytes(lines);
@@ -117,9 +129,7 @@ static void explain_exhaustion(gb_error *error, size_t wanted) {
     error_add_site(error, "call", NULL, error->caller, "The failing call is");
   const Tally *line = lines;
   for (int i = call_is_largest; line && i < LINES_IN_AN_ERROR; i++, line = line->hh.next)
-    error_add_site(error, "memory", NULL, line->stack,
-                   "%s, in %.0f tensors and %lld nodes, was made by %s()", BYTES_TEXT(line->bytes),
-                   line->buffers, (long long)line->nodes, op_of(line->stack));
+    add_line(error, line);
   error_set_hint(error, "%s",
                  call_is_largest
                      ? "check the shapes; a broadcast may be larger than was meant."
@@ -140,7 +150,8 @@ static bool memory_report(FILE *out) {
     const Frame *frame = innermost_frame(line->stack);
     fprintf(out, "%12s %8.0f %8lld  ", BYTES_TEXT(line->bytes), line->buffers,
             (long long)line->nodes);
-    if (line->stack) fprintf(out, "%s() at ", op_of(line->stack));
+    if (line->stack)
+      fprintf(out, "%s()%s at ", op_of(line->stack), line->mixed ? " and others" : "");
     write_for_terminal(out, frame && frame->file ? frame->file : "an unknown line");
     if (frame && frame->file) fprintf(out, ":%d", frame->line);
     fputc('\n', out);

@@ -32,7 +32,9 @@ void blame_pass(gb_error *error, Node *root, uint64_t number) {
       draw_graph(root, error->cause_node, error->failure_node ? error->failure_node : root);
   if (number == 0) return;
   size_t used = strlen(error->message);
-  snprintf(error->message + used, MESSAGE_SIZE - used, " No gradient was changed.");
+  bool ended = used && strchr(".!?", error->message[used - 1]); /* gb_fail()'s text may not be */
+  snprintf(error->message + used, MESSAGE_SIZE - used, "%s No gradient was changed.",
+           ended ? "" : ".");
   if (error->level > 0)
     error_add_site(error, "backward", NULL, error->caller, "Backward pass %" PRIu64 " was started",
                    number);
@@ -44,7 +46,9 @@ bool blame_bad_gradient(const Tensor *grad, const Node *target, const char *from
                           dtype_name(target->dtype), SHAPE_TEXT(target->shape));
   error_add_site(error, "cause", NULL, grad->made, "The gradient was made by %s()",
                  op_of(grad->made));
-  error_set_hint(error,
-                 "a gradient has the shape and type of its tensor; sum over what was broadcast.");
+  error_set_hint(error, "%s",
+                 same_shape(&grad->shape, &target->shape)
+                     ? "a gradient has the type of its tensor; convert it with gb_cast()."
+                     : "a gradient has the shape of its tensor; sum over what was broadcast.");
   return false;
 }

@@ -6,6 +6,7 @@
 #include "autograd/leaf.h"
 
 #include <stdio.h>
+#include <string.h>
 
 /* How much the loss must have grown for the optimiser to rank first, and to be mentioned. */
 #define DIVERGED 100
@@ -13,28 +14,95 @@
 
 typedef struct {
   Element birth;
-  Element turn;            /* where an Inf became NaN, if it did */
-  const Trace *selection;  /* the where() or masked_fill() nearest to the birth */
+  Element turn;            /* where an Inf became NaN, if it did, */
+  double infinity;         /* and that Inf */
+  const Trace *first_use;  /* the first op after the birth that does more than move the value */
   bool through_softmax;    /* as an Inf */
   const Trace *first_node; /* the node nearest to the birth */
+  const Trace *parameter;  /* whose initial value held it */
+  const Trace *returned;   /* by the callback that brought it into the backward pass */
 } Story;
 
-static Story follow(Element element) {
-  Story story = {0};
+/* Carries the story on from `element` back to the birth. */
+static Story follow(Story story, Element element) {
   for (;;) {
     const Trace *trace = element.trace;
     if (maker(&element)->has_node) story.first_node = maker(&element);
-    if (trace->op->types == SELECTION && !trace->during) story.selection = trace;
+    if (trace->parameter) story.parameter = trace;
+    if (trace->during) story.returned = trace->origin == COMPUTED ? NULL : trace;
     story.through_softmax |= trace->op->takes_masks && isinf(element.value);
     story.birth = element;
-    if (!step_to_cause(&element)) return story;
-    if (isnan(story.birth.value) && !isnan(element.value) && !trace->shortcut.trace)
+    if (!step_to_cause(&element)) break;
+    if (!trace->op->moves) story.first_use = trace;
+    if (isnan(story.birth.value) && !isnan(element.value) && !trace->shortcut.trace) {
       story.turn = story.birth;
+      story.infinity = element.value;
+    }
   }
+  if (story.returned) story.first_node = story.returned->during;
+  return story;
+}
+
+static bool is_selection(const Trace *trace) {
+  return trace && trace->op->types == SELECTION && !trace->during;
 }
 
 static bool is_given(const Trace *trace) {
   return trace->count == 0 || trace->op->types == SELECTION || trace->op->kernel == KERNEL_assign;
+}
+
+static bool is_constant(const Trace *trace) {
+  return shape_numel(&trace->output.layout.shape) == 1 || strstr(trace->name, "full") ||
+         strstr(trace->name, "fill");
+}
+
+/* The where() or masked_fill() that filled the value in, as against one that let it through. */
+static const Trace *filling(const Story *story) {
+  const Trace *birth = story->birth.trace;
+  if (is_selection(birth)) return birth;
+  return is_constant(birth) && is_selection(story->first_use) ? story->first_use : NULL;
+}
+
+static bool fills_a_row(const Story *story) {
+  const Trace *turn = story->turn.trace;
+  return turn && turn->op->takes_masks && !turn->during;
+}
+
+/* A mask's -Inf is filled in, or else is added to the scores or goes straight into a softmax. */
+static bool is_mask(const Story *story) {
+  const Trace *birth = story->birth.trace, *use = story->first_use;
+  if (story->birth.value != -INFINITY || !is_given(birth) || birth->during) return false;
+  if (filling(story)) return true;
+  return (story->through_softmax || fills_a_row(story)) &&
+         (is_constant(birth) || !use || use->op->kernel == KERNEL_add || use->op->takes_masks);
+}
+
+/* Of a row that is -Inf throughout, an entry that the mask left open tells more than the mask. */
+static Story look_along_row(Story story) {
+  const Story so_far = {.turn = story.turn,
+                        .infinity = story.infinity,
+                        .first_use = story.turn.trace,
+                        .first_node =
+                            story.turn.trace->has_node ? story.turn.trace : story.first_node};
+  const Snapshot *scores = &story.turn.trace->inputs[0];
+  Region row;
+  int64_t index[MAX_RANK];
+  if (!feeding_region(story.turn.trace, 0, story.turn.index, &row)) return story;
+  memcpy(index, row.begin, sizeof index);
+  do {
+    Element entry;
+    if (!bad_element_at(scores, index, &entry)) continue;
+    Story other = follow(so_far, entry);
+    if (!is_mask(&other) || (filling(&story) && !filling(&other))) story = other;
+  } while (is_mask(&story) && region_next(&row, scores->layout.shape.rank, index));
+  return story;
+}
+
+static Story story_of(const Tensor *x, Element *element) {
+  Snapshot snapshot = snapshot_borrow(x);
+  if (!first_bad_element(&snapshot, element)) return (Story){0};
+  Story story = follow((Story){0}, *element);
+  return fills_a_row(&story) && is_mask(&story) ? look_along_row(story) : story;
 }
 
 static void add_birth(gb_error *error, const Element *birth, const char *role) {
@@ -44,26 +112,40 @@ static void add_birth(gb_error *error, const Element *birth, const char *role) {
                  op == birth->trace ? "" : "the derivative of ", op->name);
 }
 
-static void add_turn(gb_error *error, const Element *turn, const char *role) {
-  const Trace *op = maker(turn);
-  error_add_site(error, role, op->name, op->stack, "The Inf became NaN%s in %s,",
-                 how_it_turned(turn), op->has_node ? NODE_NAME(op->name) : op->name);
+static void add_turn(gb_error *error, const Story *story, const char *role) {
+  const Trace *op = maker(&story->turn);
+  error_add_site(error, role, op->name, op->stack, "The %s became NaN%s in %s%s()",
+                 NUMBER_TEXT(story->infinity), how_it_turned(&story->turn),
+                 op == story->turn.trace ? "" : "the derivative of ", op->name);
+}
+
+static void add_way_in(gb_error *error, const Story *story) {
+  const Trace *parameter = story->parameter, *returned = story->returned;
+  if (parameter)
+    error_add_site(error, "parameter", parameter->name, parameter->stack,
+                   "It is in the initial value of the parameter \"%.80s\", made",
+                   parameter->parameter);
+  if (returned && returned->origin == FROM_HOOK)
+    error_add_site(error, "hook", "hook", returned->hook,
+                   "It was returned by the hook that was registered");
+  else if (returned)
+    error_add_site(error, "function", returned->during->name, returned->during->stack,
+                   "It was returned by the backward of the custom function \"%.80s\", applied",
+                   returned->during->name);
 }
 
 /* A -inf that was put there on purpose is no fault; the fault is in what was done with it. */
 static bool explain_mask(gb_error *error, const Story *story) {
-  const Trace *turned = story->turn.trace ? maker(&story->turn) : NULL;
-  bool whole_row = turned && turned->op->takes_masks && turned == story->turn.trace;
-  if (story->birth.value != -INFINITY || !is_given(story->birth.trace) ||
-      story->birth.trace->during || !(story->selection || story->through_softmax || whole_row))
-    return false;
+  if (!is_mask(story)) return false;
+  const Trace *turned = story->turn.trace ? maker(&story->turn) : NULL, *selection = filling(story);
+  bool whole_row = turned && fills_a_row(story);
 
   if (turned && !whole_row) {
     error_set_reason(error, "a mask's -Inf became NaN%s in %s%s().", how_it_turned(&story->turn),
                      turned == story->turn.trace ? "" : "the derivative of ", turned->name);
     error_set_hint(error, "replace the masked entries with gb_where() before they get there, or "
                           "mask with a large finite number.");
-    add_turn(error, &story->turn, "cause");
+    add_turn(error, story, "cause");
   } else if (whole_row) {
     const Element *turn = &story->turn;
     error_set_reason(error, "%s() was given a row that is masked entirely, and gave NaN%s.",
@@ -73,13 +155,13 @@ static bool explain_mask(gb_error *error, const Story *story) {
     error_set_reason(error, "an entry that was masked with -Inf reaches the loss.");
     error_set_hint(error, "see that the mask leaves the right answer open.");
   }
-  StackId mask = story->selection ? story->selection->inputs[0].source : 0;
-  error_add_site(error, "mask", NULL, mask, "The mask came from %s()", op_of(mask));
-  if (story->selection)
-    add_birth(error, &(Element){(Trace *)story->selection, .value = -INFINITY}, "source");
+  StackId mask = selection ? selection->inputs[0].source : 0;
+  error_add_site(error, "mask", NULL, mask, "The mask %s %s()", came_from(mask), op_of(mask));
+  if (selection)
+    add_birth(error, &(Element){(Trace *)selection, .value = -INFINITY}, "source");
   else
     add_birth(error, &story->birth, "source");
-  if (whole_row) add_turn(error, &story->turn, "spread");
+  if (whole_row) add_turn(error, story, "spread");
   if (turned && turned->has_node)
     blame_node_named(error, turned->name, turned->stack, turned->node);
   return true;
@@ -109,9 +191,8 @@ static void explain_discard(gb_error *error, const Node *selection) {
 }
 
 static void explain(gb_error *error, const Tensor *x, Node *root, bool loss_is_finite) {
-  Snapshot snapshot = snapshot_borrow(x);
   Element element;
-  Story story = first_bad_element(&snapshot, &element) ? follow(element) : (Story){0};
+  Story story = story_of(x, &element);
   if (!story.birth.trace || story.birth.trace->lost) {
     error_set_reason(error,
                      "unknown: the value was made while NaN checks were off, or too long ago.");
@@ -130,14 +211,16 @@ static void explain(gb_error *error, const Tensor *x, Node *root, bool loss_is_f
 
     add_birth(error, &story.birth, diverged ? "birth" : "cause");
     if (diagnosis.source != maker(&story.birth)->stack)
-      error_add_site(error, "source", NULL, diagnosis.source, "The %s came from %s()",
-                     NUMBER_TEXT(diagnosis.operand), op_of(diagnosis.source));
+      error_add_site(error, "source", NULL, diagnosis.source, "The %s %s %s()",
+                     NUMBER_TEXT(diagnosis.operand), came_from(diagnosis.source),
+                     op_of(diagnosis.source));
+    add_way_in(error, &story);
     const Node *selection =
         loss_is_finite && isnan(element.value) ? discarding_node(root, &story) : NULL;
     if (selection)
       explain_discard(error, selection);
     else if (story.turn.trace && maker(&story.turn) != maker(&story.birth))
-      add_turn(error, &story.turn, "spread");
+      add_turn(error, &story, "spread");
     if (computed && !diverged && (run = diverged_run(root, GROWING))) explain_training(error, run);
   }
   if (story.first_node)

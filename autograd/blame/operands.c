@@ -58,13 +58,20 @@ static Diagnosis explain_hazard(gb_error *error, const Element *birth, const Haz
   /* A derivative that kept only the output has hazards only where that equals the input. */
   double value =
       values[op->inputs[hazard->input].storage || op == birth->trace ? hazard->input : OUTPUT];
-  if (op->count == 2 && !isnan(values[0]) && !isnan(values[1]))
-    error_set_reason(error, "%s() %s, and its operands are %s and %s%s.", op->name, hazard->what,
-                     NUMBER_TEXT(values[0]), NUMBER_TEXT(values[1]), place);
+  const char *product = isnan(birth->value) && strstr(hazard->what, "infinite derivative")
+                            ? " The gradient that arrives there is 0, and 0 * Inf is NaN."
+                            : "";
+  bool both_known = op->count == 2 && !isnan(values[0]) && !isnan(values[1]);
+  if (both_known && op->op->kernel == KERNEL_div)
+    error_set_reason(error, "%s() %s: %s / %s%s.", op->name, hazard->what, NUMBER_TEXT(values[0]),
+                     NUMBER_TEXT(values[1]), place);
+  else if (both_known)
+    error_set_reason(error, "%s() %s, and its operands are %s and %s%s.%s", op->name, hazard->what,
+                     NUMBER_TEXT(values[0]), NUMBER_TEXT(values[1]), place, product);
   else
-    error_set_reason(error, "%s() %s, and its %s is %s%s.", op->name, hazard->what,
+    error_set_reason(error, "%s() %s, and its %s is %s%s.%s", op->name, hazard->what,
                      hazard->input ? "second operand" : "input",
-                     isnan(value) ? "unknown" : NUMBER_TEXT(value), place);
+                     isnan(value) ? "unknown" : NUMBER_TEXT(value), place, product);
   return (Diagnosis){strncmp(hazard->what, "overflows", strlen("overflows")) == 0, value,
                      isnan(value) ? 0 : op->inputs[hazard->input].source};
 }
@@ -99,7 +106,8 @@ Diagnosis diagnose(gb_error *error, const Element *birth) {
              *within = op == trace ? "" : "the derivative of ";
   Diagnosis largest = largest_operand(birth);
   if (trace->count == 0 || !isfinite(largest.operand)) {
-    error_set_reason(error, "%s%s() was given %s%s.", within, op->name, NUMBER_TEXT(birth->value),
+    error_set_reason(error, "%s%s() %s %s%s.", within, op->name,
+                     trace->output.version ? "wrote" : "was given", NUMBER_TEXT(birth->value),
                      place);
     error_set_hint(error, "clean such values, or drop them, before they enter the model.");
     return (Diagnosis){false, largest.operand, largest.source};

@@ -74,7 +74,7 @@ bool blame_freed_graph(const Node *node, Node *root, StackId pass_stack) {
   }
   bool next_step = root->born_in >= bridge->run_in && user->born_in >= bridge->run_in &&
                    (bridge->kept || node->freed_by == pass_stack);
-  error_set_reason(error, "%s reaches the old graph through the result of %s(), %s.",
+  error_set_reason(error, "%s reaches the old graph through the result of %s(), with shape %s.",
                    next_step ? "this step" : "a second loss", bridge->name,
                    SHAPE_TEXT(bridge->shape));
   if (!next_step) advise_retaining(error, node);

@@ -27,7 +27,7 @@ TEST(the_source_of_an_operand_is_found_through_moves_and_scalings) {
   divisor =
       gb_cast(gb_neg(gb_mul(gb_scalar(3), gb_clone(gb_reshape(divisor, GB_SHAPE(1, 2))))), GB_F64);
   assert_int_equal(gb_backward(gb_sum(AT(divided, gb_div(w, divisor)))), GB_ERR_NON_FINITE);
-  assert_error(GB_ERR_NON_FINITE, "div() divides by zero, and its operands are 1 and 0 at [0, 0]");
+  assert_error(GB_ERR_NON_FINITE, "div() divides by zero: 1 / 0 at [0, 0]");
   assert_int_equal(site_line(0), divided);
   assert_int_equal(site_line(1), zero);
 }
@@ -159,9 +159,10 @@ TEST(the_memory_limit_is_an_error_that_names_the_line_that_holds_most) {
   gb_set_memory_limit(0);
   assert_error(GB_ERR_OUT_OF_MEMORY, "the memory limit");
   assert_int_equal(site_line(0), hoarded);
+  assert_error(GB_ERR_OUT_OF_MEMORY, "2 tensors and 1 node was made by param() and other calls");
 
   char *report = captured(NULL), *first = strstr(report, "made by\n");
-  assert_true(strstr(first, "tanh() at") < strstr(first, "param() at"));
+  assert_true(strstr(first, "tanh() at") < strstr(first, "param() and others at"));
   free(report);
 }
 
@@ -189,6 +190,184 @@ TEST(steps_without_a_scope_raise_no_warning_but_kept_losses_raise_one) {
   for (int step = 0; step < 300; step++) gb_release(kept[step]);
 }
 
+static gb_tensor *row_softmax_loss(gb_tensor *x, gb_tensor *mask) {
+  gb_tensor *scores = gb_mul(x, gb_param("w", FLOATS(1, 1)));
+  return gb_sum(gb_softmax(gb_masked_fill(scores, mask, -INFINITY), 0));
+}
+
+TEST(bad_data_in_the_open_part_of_a_row_is_not_blamed_on_the_mask) {
+  int loaded, masked;
+  for (int open = 0; open < 2; open++) {
+    gb_tensor *x = AT(loaded, FLOATS(open ? 1 : -INFINITY, open ? -INFINITY : 1));
+    gb_backward(row_softmax_loss(x, gb_ne(INTEGERS(0, 1), gb_scalar(open))));
+    assert_error(GB_ERR_NON_FINITE, "from_f32() was given -Inf");
+    assert_error(GB_ERR_NON_FINITE, "The -Inf became NaN in softmax() at");
+    assert_report_lacks("masked entirely");
+    assert_int_equal(site_line(0), loaded);
+  }
+  gb_tensor *everything = AT(masked, gb_lt(INTEGERS(0, 1), gb_scalar(2)));
+  gb_backward(row_softmax_loss(FLOATS(1, 2), everything));
+  assert_error(GB_ERR_NON_FINITE, "masked entirely");
+  assert_int_equal(site_line(0), masked);
+}
+
+static int inner_line, hooked_line, registered_line;
+
+static gb_tensor *times(gb_tensor *grad, void *factor) {
+  return AT(inner_line, gb_mul(grad, factor));
+}
+
+static gb_tensor *times_root(gb_tensor *grad, void *x) {
+  return gb_mul(grad, AT(inner_line, gb_sqrt(x)));
+}
+
+static void run_hook(gb_tensor *(*hook)(gb_tensor *, void *), gb_tensor *user) {
+  gb_tensor *h = AT(hooked_line, gb_tanh(gb_exp(gb_param("w", FLOATS(0, 0)))));
+  AT(registered_line, gb_hook(h, hook, user));
+  gb_backward(gb_sum(h));
+}
+
+TEST(a_gradient_given_to_a_hook_is_not_taken_for_the_forward_result) {
+  run_hook(times, FLOATS(1, 2, 3));
+  assert_error(GB_ERR_CALLBACK, "f32 [2], came from backward()");
+  assert_int_equal(site_line(0), inner_line);
+}
+
+TEST(a_gradient_of_the_wrong_type_is_told_to_cast) {
+  run_hook(times, DOUBLES(1, 2));
+  assert_error(GB_ERR_BAD_GRADIENT, "gb_cast()");
+  assert_report_lacks("broadcast");
+}
+
+TEST(a_nan_from_a_hook_names_the_hook_and_the_hooked_node) {
+  run_hook(times_root, gb_param("x", FLOATS(1, -1)));
+  assert_error(GB_ERR_NON_FINITE, "It was returned by the hook");
+  assert_error(GB_ERR_NON_FINITE, "< TanhGradNode >");
+  assert_int_equal(site_line(0), inner_line);
+  assert_int_equal(site_line(2), registered_line);
+  assert_int_equal(line_under(FORWARD_HEADING), hooked_line);
+}
+
+TEST(a_hook_that_only_passes_a_nan_on_is_not_named) {
+  gb_tensor *h = gb_tanh(gb_param("w", FLOATS(0)));
+  gb_hook(h, times, FLOATS(1));
+  gb_backward(gb_sqrt(h));
+  assert_error(GB_ERR_NON_FINITE, "< SqrtGradNode >");
+  assert_report_lacks("returned by");
+}
+
+static gb_tensor *root_forward(gb_context *context, gb_list inputs) {
+  gb_tensor *root = gb_sqrt(inputs.items[0]);
+  gb_save(context, root);
+  return root;
+}
+
+static gb_status root_backward(gb_context *context, gb_tensor *grad, gb_tensor **input_grads) {
+  input_grads[0] = gb_div(grad, gb_mul(gb_saved(context, 0), gb_scalar(2)));
+  return GB_OK;
+}
+
+static gb_status wide_backward(gb_context *context, gb_tensor *grad, gb_tensor **input_grads) {
+  (void)context;
+  input_grads[0] = gb_cat(GB_LIST(grad, grad), 0);
+  return GB_OK;
+}
+
+static gb_status refusing_backward(gb_context *context, gb_tensor *grad, gb_tensor **input_grads) {
+  (void)context, (void)grad, (void)input_grads;
+  return gb_fail("not today");
+}
+
+static int run_function(gb_function function, float input) {
+  int applied;
+  gb_tensor *x = gb_param("x", FLOATS(input));
+  gb_backward(gb_exp(AT(applied, gb_apply(&function, GB_LIST(x), NULL))));
+  return applied;
+}
+
+TEST(a_custom_function_that_saves_its_result_is_the_node_named) {
+  for (int way = 0; way < 4; way++) { /* a NaN in forward, or an Inf in backward */
+    gb_function root = {"root", root_forward, root_backward, .first_order_only = way / 2};
+    int applied = run_function(root, way % 2 ? -1 : 0);
+    assert_error(GB_ERR_NON_FINITE, "< RootGradNode >");
+    assert_int_equal(line_under(FORWARD_HEADING), applied);
+  }
+}
+
+TEST(a_failed_custom_backward_gives_its_name_and_where_it_was_applied) {
+  int applied = run_function((gb_function){"root", root_forward, wide_backward}, 1);
+  assert_error(GB_ERR_BAD_GRADIENT, "The custom function \"root\" was applied at");
+  assert_int_equal(site_line(1), applied);
+  run_function((gb_function){"root", root_forward, refusing_backward}, 1);
+  assert_error(GB_ERR_CALLBACK, "function \"root\" failed: not today. No gradient was changed.");
+}
+
+TEST(a_scope_guard_ends_at_its_own_line) {
+  gb_tensor *x;
+  const int guarded = __LINE__ + 2;
+  {
+    GB_SCOPE_GUARD;
+    x = FLOATS(1);
+  }
+  assert_null(gb_exp(x));
+  assert_int_equal(site_line(1), guarded);
+  assert_report_lacks("gradblame_sites.h");
+}
+
+static gb_status write_nan(void *data, size_t count, void *user) {
+  (void)user;
+  ((float *)data)[count - 1] = NAN;
+  return GB_OK;
+}
+
+TEST(a_bad_initial_value_names_its_parameter_whatever_made_that) {
+  gb_tensor *initial = FLOATS(0, 0);
+  assert_ok(gb_write_memory(initial, write_nan, NULL));
+  gb_params *params = gb_params_new("layer");
+  gb_backward(gb_sum(gb_params_add(params, "b", initial)));
+  assert_error(GB_ERR_NON_FINITE, "< GradNodeAccumulation >");
+  assert_error(GB_ERR_NON_FINITE, "initial value of the parameter \"b\"");
+  assert_error(GB_ERR_NON_FINITE, "write_memory() wrote NaN at [1]");
+  gb_params_free(params);
+}
+
+static gb_tensor *drifting_block(gb_list inputs, void *runs) {
+  return gb_softmax(gb_div(inputs.items[0], gb_scalar(++*(int *)runs)), 0);
+}
+
+TEST(a_recomputation_is_not_part_of_a_derivative) {
+  int runs = 0;
+  gb_backward(gb_max(gb_checkpoint(drifting_block, GB_LIST(gb_param("w", FLOATS(1, 2))), &runs)));
+  assert_error(GB_ERR_RECOMPUTATION, "< DivGradNode >");
+  assert_report_lacks("while differentiating");
+}
+
+TEST(a_diverging_run_shows_its_first_loss_once) {
+  gb_tensor *w = gb_param("w", FLOATS(1));
+  gb_optim *optim = gb_sgd(GB_LIST(w), 5e9);
+  while (gb_backward(gb_mul(w, w)) == GB_OK) assert_ok(gb_optim_step(optim));
+  assert_error(GB_ERR_NON_FINITE, "the loss began at 1; its last value was 1e+20.");
+  gb_optim_free(optim);
+}
+
+TEST(small_things_read_as_sentences) {
+  gb_index_select(FLOATS(1, 2), 0, INTEGERS(0, 7, 1));
+  assert_error(GB_ERR_INDEX, "(1 of 3 is not)");
+  assert_error(GB_ERR_INDEX, "The index 7 came from the data given to from_i64() at");
+  gb_backward(gb_mul(gb_pow(gb_param("w", FLOATS(0)), gb_scalar(0.5)), FLOATS(0)));
+  assert_error(GB_ERR_NON_FINITE, "0 * Inf");
+}
+
+TEST(a_drawing_has_one_box_for_each_call_and_labels_its_notes) {
+  gb_tensor *h = gb_param("w", FLOATS(-1, -2));
+  for (volatile int i = 0; i < 2; i++) h = gb_mean(h);
+  gb_backward(gb_log(h));
+  const char *dot = gb_error_dot(gb_last_error());
+  assert_int_equal(count_of(dot, "MeanGradNode"), 2);
+  assert_non_null(strstr(dot, "\"Cause: log()"));
+  assert_non_null(strstr(dot, "\"Failure: the loss"));
+}
+
 RUN_CASES(CASE(a_harmless_mask_is_not_blamed_for_a_later_nan),
           CASE(the_source_of_an_operand_is_found_through_moves_and_scalings),
           CASE(a_nan_is_followed_through_a_long_chain_and_in_place_ops),
@@ -201,4 +380,16 @@ RUN_CASES(CASE(a_harmless_mask_is_not_blamed_for_a_later_nan),
           CASE(a_healthy_graph_can_be_drawn),
           CASE(the_memory_limit_is_an_error_that_names_the_line_that_holds_most),
           CASE(running_out_of_memory_in_backward_names_the_node),
-          CASE(steps_without_a_scope_raise_no_warning_but_kept_losses_raise_one))
+          CASE(steps_without_a_scope_raise_no_warning_but_kept_losses_raise_one),
+          CASE(bad_data_in_the_open_part_of_a_row_is_not_blamed_on_the_mask),
+          CASE(a_gradient_given_to_a_hook_is_not_taken_for_the_forward_result),
+          CASE(a_gradient_of_the_wrong_type_is_told_to_cast),
+          CASE(a_nan_from_a_hook_names_the_hook_and_the_hooked_node),
+          CASE(a_hook_that_only_passes_a_nan_on_is_not_named),
+          CASE(a_custom_function_that_saves_its_result_is_the_node_named),
+          CASE(a_failed_custom_backward_gives_its_name_and_where_it_was_applied),
+          CASE(a_scope_guard_ends_at_its_own_line),
+          CASE(a_bad_initial_value_names_its_parameter_whatever_made_that),
+          CASE(a_recomputation_is_not_part_of_a_derivative),
+          CASE(a_diverging_run_shows_its_first_loss_once), CASE(small_things_read_as_sentences),
+          CASE(a_drawing_has_one_box_for_each_call_and_labels_its_notes))
