@@ -242,7 +242,8 @@ static Tensor *embedding(Tensor *table, Tensor *ids) {
   if (table->shape.rank != 2 || ids->shape.rank == MAX_RANK)
     return FAIL_PAIR(
         GB_ERR_SHAPE, table, "table", ids, "ids",
-        "table %s does not fit ids %s: it must be [count, width], and they of rank 7 at most.",
+        "table %s does not fit ids %s: the table comes first and is [count, width]; the ids have "
+        "at most 7 dimensions.",
         SHAPE_TEXT(table->shape), SHAPE_TEXT(ids->shape));
   gb_shape shape = ids->shape;
   shape.dim[shape.rank++] = table->shape.dim[1];

@@ -41,6 +41,9 @@ static StackId cut_before(const Node *target) {
   return cut ? cut : target->cut;
 }
 
+#define INPUT_HINT \
+  "to differentiate by data, pass it through gb_param(), and compute the output from the result."
+
 bool blame_no_graph(const Tensor *x, const char *name) {
   gb_error *error = REJECT(GB_ERR_NO_GRADIENT, "the %s does not depend on any parameter.", name);
   if (x->cut)
@@ -51,6 +54,7 @@ bool blame_no_graph(const Tensor *x, const char *name) {
     error_set_hint(
         error,
         "what needs a gradient must come from gb_param(), unfrozen, and not by way of gb_item().");
+  if (!x->frozen && strcmp(name, "input") == 0) error_set_hint(error, INPUT_HINT);
   blame_operand(error, x, name);
   return false;
 }
@@ -59,7 +63,10 @@ bool blame_unused_input(const Tensor *y, const Tensor *x) {
   gb_error *error = REJECT(GB_ERR_NO_GRADIENT, "the output does not depend on the input %s.",
                            SHAPE_TEXT(x->shape));
   StackId cut = cut_before(x->node);
-  if (cut) explain_cut(error, cut);
+  if (cut)
+    explain_cut(error, cut);
+  else
+    error_set_hint(error, INPUT_HINT);
   blame_operand(error, x, "input");
   blame_operand(error, y, "output");
   return false;

@@ -47,7 +47,9 @@ bool blame_changed_value(const Node *node, const Edge *edge) {
 
 static void advise_retaining(gb_error *error, const Node *freed) {
   error_add_site(error, "cause", NULL, freed->freed_by, "The graph was freed by the backward pass");
-  error_set_hint(error, "set retain_graph in that first pass, or add the losses and run one pass.");
+  error_set_hint(error,
+                 "set retain_graph in that first pass, or add the losses and run one pass. If the "
+                 "first loss should not train the shared part, gb_detach() that in it.");
 }
 
 /* Three programs end up here. Two losses of one step share a part of their graph, and retain_graph

@@ -350,6 +350,14 @@ TEST(a_diverging_run_shows_its_first_loss_once) {
   gb_optim_free(optim);
 }
 
+TEST(a_derivative_by_plain_data_is_told_to_make_it_a_parameter) {
+  gb_tensor *w = gb_param("w", FLOATS(1)), *data = gb_detach(gb_exp(w)), *y = gb_mul(w, data);
+  assert_null(gb_derivative(y, data));
+  assert_error(GB_ERR_NO_GRADIENT, "pass it through gb_param()");
+  assert_null(gb_derivative(y, gb_param("too late", data)));
+  assert_error(GB_ERR_NO_GRADIENT, "pass it through gb_param()");
+}
+
 TEST(small_things_read_as_sentences) {
   gb_index_select(FLOATS(1, 2), 0, INTEGERS(0, 7, 1));
   assert_error(GB_ERR_INDEX, "(1 of 3 is not)");
@@ -391,5 +399,7 @@ RUN_CASES(CASE(a_harmless_mask_is_not_blamed_for_a_later_nan),
           CASE(a_scope_guard_ends_at_its_own_line),
           CASE(a_bad_initial_value_names_its_parameter_whatever_made_that),
           CASE(a_recomputation_is_not_part_of_a_derivative),
-          CASE(a_diverging_run_shows_its_first_loss_once), CASE(small_things_read_as_sentences),
+          CASE(a_diverging_run_shows_its_first_loss_once),
+          CASE(a_derivative_by_plain_data_is_told_to_make_it_a_parameter),
+          CASE(small_things_read_as_sentences),
           CASE(a_drawing_has_one_box_for_each_call_and_labels_its_notes))
