@@ -1,5 +1,6 @@
 #include "ops/attention_blocks.h"
 
+#include "autograd/node.h"
 #include "tensor/blas.h"
 #include "tensor/parallel.h"
 #include "tensor/values.h"
@@ -15,6 +16,7 @@ typedef struct {
   bool backward;
   gb_shape heads;
   int64_t queries, keys, width, value_width;
+  int64_t block; /* queries at a time */
 } Job;
 
 typedef struct {
@@ -73,8 +75,8 @@ static double run_heads(const void *context, int part, int64_t begin, int64_t en
   int64_t head[MAX_RANK] = {0}, own = part * job->scratch->stride[0];
   index_at(&job->heads, begin, head);
   for (int64_t i = begin; i < end; i++, next_index(&job->heads, head))
-    for (int64_t first = 0; first < job->queries; first += QUERY_BLOCK) {
-      Block block = {head, first, MIN(QUERY_BLOCK, job->queries - first), job->keys};
+    for (int64_t first = 0; first < job->queries; first += job->block) {
+      Block block = {head, first, MIN(job->block, job->queries - first), job->keys};
       if (job->attention.causal) block.keys = MIN(first + block.rows, job->keys);
       Matrix weights = softmax_weights(job, block, element_at(job->scratch, own));
       if (job->backward)
@@ -119,6 +121,9 @@ static bool prepare(Job *job, Tensor *const *inputs) {
   job->width = job->heads.dim[rank + 1];
   job->keys = inputs[VALUE]->shape.dim[rank];
   job->value_width = inputs[VALUE]->shape.dim[rank + 1];
+  /* A causal block skips the keys after its last query, so short sequences gain from small ones. */
+  job->block = job->attention.causal && job->keys <= 2 * (int64_t)QUERY_BLOCK ? QUERY_BLOCK / 4
+                                                                              : QUERY_BLOCK;
   return true;
 }
 
@@ -139,8 +144,7 @@ Tensor *attend(const Attention *attention, Tensor **inputs, bool keep) {
     gb_shape shape = job.out->shape;
     shape.dim[shape.rank - 1] = job.keys;
     if (!(job.inputs[WEIGHTS] = inputs[WEIGHTS] = tensor_new(job.out->dtype, &shape))) return NULL;
-    if (attention->causal &&
-        job.keys > MIN(job.queries, QUERY_BLOCK)) /* a checkpoint compares the gaps too */
+    if (attention->causal && grad_state.recorder) /* a checkpoint compares the gaps too */
       tensor_clear(inputs[WEIGHTS]);
   }
   return run(&job) ? job.out : NULL;

@@ -64,12 +64,11 @@ static void run_band(const Job *job, int part, int64_t item, int64_t first_row) 
     return;
   }
   kernels->unfold(&w, columns.data, image);
-  bool biased = job->tensors[BIAS] != ABSENT;
-  if (biased)
-    kernels->convert[dtype](job->filters, count, result,
-                            (Matrix){element_at(job->tensors[BIAS], group * job->filters), 1, 0});
+  Matrix bias = {
+      job->tensors[BIAS] == ABSENT ? NULL : element_at(job->tensors[BIAS], group * job->filters), 1,
+      0};
   if (wanted == RESULT)
-    gemm(&(Gemm){dtype, job->filters, count, job->taps, weight, columns, result, biased, 1});
+    gemm(&(Gemm){dtype, job->filters, count, job->taps, weight, columns, result, false, 1, bias});
   else
     gemm(&(Gemm){dtype, job->filters, job->taps, count, result, transposed(columns), weight, true,
                  1});

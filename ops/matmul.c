@@ -37,6 +37,7 @@ static Factor for_blas(Factor f, gb_dtype dtype) {
 typedef struct {
   Factor a, b, c;
   bool accumulate;
+  Matrix bias;
 } Stacked;
 
 static double multiply_stack(const void *context, int part, int64_t begin, int64_t end) {
@@ -49,16 +50,22 @@ static double multiply_stack(const void *context, int part, int64_t begin, int64
   for (int64_t i = begin; i < end; i++, next_index(&stack, index))
     gemm(&(Gemm){job->c.x->dtype, rows_of(job->a), columns_of(job->b), columns_of(job->a),
                  matrix_of(job->a, index, stack.rank), matrix_of(job->b, index, stack.rank),
-                 matrix_of(job->c, index, stack.rank), job->accumulate, 1});
+                 matrix_of(job->c, index, stack.rank), job->accumulate, 1, job->bias});
   return 0;
 }
 
-static bool multiply_into(Tensor *out, Factor a, Factor b, bool accumulate) {
+static bool multiply_into(Tensor *out, Factor a, Factor b, bool accumulate, Tensor *bias) {
   int64_t m = rows_of(a), n = columns_of(b), k = columns_of(a);
+  if (k == 0 && bias != ABSENT) copy_into(out, bias);
   if (out->numel == 0 || k == 0) return true;
+  if (bias != ABSENT && !(bias = as_contiguous(bias, out->dtype))) return false;
   if (MAX(MAX(m, n), k) > MAX_BLAS_SIZE)
     return FAIL(GB_ERR_SHAPE, "a side of a matrix is past the limit of 2^31 - 1.");
-  Stacked job = {for_blas(a, out->dtype), for_blas(b, out->dtype), {out}, accumulate};
+  Stacked job = {for_blas(a, out->dtype),
+                 for_blas(b, out->dtype),
+                 {out},
+                 accumulate,
+                 {bias->data, 0, bias->numel > 1}};
   if (!job.a.x || !job.b.x) return false;
   parallel_for(shape_span(&out->shape, 0, out->shape.rank - 2), gemm_work(m, n, k), multiply_stack,
                &job);
@@ -84,7 +91,7 @@ static Tensor *product_derivative(Backprop *b, int input) {
 
   Tensor *sum =
       b->grad->shape.rank == 2 ? gradient_so_far(b, input, product_bound(left, right)) : NULL;
-  if (sum) return multiply_into(sum, left, right, true) ? ABSENT : NULL;
+  if (sum) return multiply_into(sum, left, right, true, ABSENT) ? ABSENT : NULL;
   return op_product(left, right, ABSENT, b->grad->dtype);
 }
 
@@ -119,8 +126,8 @@ static Tensor *op_product(Factor a, Factor b, Tensor *bias, gb_dtype dtype) {
   shape.dim[shape.rank++] = columns_of(b);
   Tensor *out = columns_of(a) ? tensor_new(dtype, &shape) : tensor_zeros(dtype, &shape);
   if (!out) return NULL;
-  double bound = product_bound(a, b) + (bias == ABSENT ? 0 : copy_into(out, bias));
-  if (!multiply_into(out, a, b, bias != ABSENT)) return NULL;
+  double bound = product_bound(a, b) + bound_of_tensor(bias);
+  if (!multiply_into(out, a, b, false, bias)) return NULL;
   return RECORD(&product_op, with_bound(out, estimated_bound(bound)),
                 (&(Product){{a.transposed, b.transposed}}), a.x, b.x, bias);
 }

@@ -36,13 +36,15 @@ static void call_blas(const Gemm *p) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, use_one_blas_thread);
   Form a = form_of(p->a, p->m, p->k), b = form_of(p->b, p->k, p->n), c = form_of(p->c, p->m, p->n);
+  if (p->bias.data) kernels_for(p->dtype)->convert[p->dtype](p->m, p->n, p->c, p->bias);
+  bool adds = p->accumulate || p->bias.data;
   int m = (int)p->m, n = (int)p->n, k = (int)p->k;
   if (p->dtype == GB_F32)
     cblas_sgemm(CblasRowMajor, a.transpose, b.transpose, m, n, k, (float)p->scale, p->a.data,
-                a.leading, p->b.data, b.leading, p->accumulate, p->c.data, c.leading);
+                a.leading, p->b.data, b.leading, adds, p->c.data, c.leading);
   else
     cblas_dgemm(CblasRowMajor, a.transpose, b.transpose, m, n, k, p->scale, p->a.data, a.leading,
-                p->b.data, b.leading, p->accumulate, p->c.data, c.leading);
+                p->b.data, b.leading, adds, p->c.data, c.leading);
 }
 
 /* OpenBLAS packs both operands first, which pays unless the product is small, or thin and in cache.
@@ -61,7 +63,7 @@ static void multiply(const Gemm *p) {
 
 static Matrix moved(Matrix matrix, gb_dtype dtype, int64_t rows, int64_t columns) {
   int64_t offset = rows * matrix.row_stride + columns * matrix.column_stride;
-  matrix.data = (char *)matrix.data + offset * (int64_t)dtype_size(dtype);
+  if (matrix.data) matrix.data = (char *)matrix.data + offset * (int64_t)dtype_size(dtype);
   return matrix;
 }
 
@@ -75,10 +77,12 @@ static double multiply_part(const void *context, int part, int64_t begin, int64_
     p.m = MIN(end, p.m) - begin;
     p.a = moved(p.a, p.dtype, begin, 0);
     p.c = moved(p.c, p.dtype, begin, 0);
+    p.bias = moved(p.bias, p.dtype, begin, 0);
   } else {
     p.n = MIN(end, p.n) - begin;
     p.b = moved(p.b, p.dtype, 0, begin);
     p.c = moved(p.c, p.dtype, 0, begin);
+    p.bias = moved(p.bias, p.dtype, 0, begin);
   }
   multiply(&p);
   return 0;

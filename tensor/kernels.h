@@ -44,6 +44,7 @@ typedef struct {
   Matrix a, b, c;
   bool accumulate;
   double scale;
+  Matrix bias; /* if it has data, c = bias + scale a b. It repeats one row or one column. */
 } Gemm;
 
 typedef enum { REDUCE_SUM, REDUCE_SQUARES, REDUCE_MAX, REDUCE_MIN } Reduction;

@@ -18,13 +18,13 @@ enum {
 typedef struct {
   int64_t columns, depth;
   Matrix a, b, c;
+  Matrix start; /* what the product is added to, if it has data */
   Element scale;
-  bool accumulate;
 } Panel;
 
-ALWAYS_INLINE void store_ragged(Element *to, int64_t count, bool accumulate, Vec v) {
-  count &= LANES - 1;
-  store(to, count, accumulate ? v + load(to, count) : v);
+ALWAYS_INLINE void store_sum(Element *to, int64_t count, Vec v, const Element *start,
+                             bool repeated) {
+  store(to, count, !start ? v : repeated ? v + *start : v + load(start, count));
 }
 
 ALWAYS_INLINE void multiply_tile(int rows, int vectors, const Panel *p, int64_t first_row) {
@@ -41,17 +41,18 @@ ALWAYS_INLINE void multiply_tile(int rows, int vectors, const Panel *p, int64_t 
 
   const int64_t c_rows = p->c.row_stride, last = p->columns - (vectors - 1) * (int64_t)LANES;
   const Element scale = p->scale;
-  const bool accumulate = p->accumulate;
+  const Matrix start = p->start;
   Element *c = matrix_from(p->c, first_row, 0).data;
 #pragma GCC unroll 6
   for (int r = 0; r < rows; r++, c += c_rows)
 #pragma GCC unroll 4
     for (int64_t v = 0; v < vectors; v++) {
-      Element *to = c + v * LANES;
+      const Element *from = start.data ? matrix_from(start, first_row + r, v * LANES).data : NULL;
       if (v == vectors - 1 && UNLIKELY(last < LANES))
-        store_ragged(to, last, accumulate, scale * sums[r][v]);
+        store_sum(c + v * LANES, last & (LANES - 1), scale * sums[r][v], from,
+                  !start.column_stride);
       else
-        store(to, LANES, accumulate ? load(to, LANES) + scale * sums[r][v] : scale * sums[r][v]);
+        store_sum(c + v * LANES, LANES, scale * sums[r][v], from, !start.column_stride);
     }
 }
 
@@ -95,7 +96,11 @@ static void multiply_across(const Panel *whole, int64_t rows) {
     int64_t count = MIN(PACK_ABOVE_ROWS, rows - first);
     Matrix c = matrix_from(whole->c, first, 0);
     p.a = matrix_from(whole->a, first, 0);
-    if (p.accumulate) copy_elements(count, p.columns, p.c, c);
+    if (whole->start.data) p.start = matrix_from(whole->start, first, 0);
+    if (p.start.data && p.start.column_stride > 1) {
+      copy_elements(count, p.columns, p.c, p.start);
+      p.start = p.c;
+    }
     multiply_panel(&p, count);
     copy_elements(p.columns, count, transposed(c), transposed(p.c));
   }
@@ -118,7 +123,9 @@ static void matrix_times_vector(const Gemm *g) {
     const Element *a = matrix_from(g->a, row, 0).data;
     Element *c = matrix_from(g->c, row, 0).data;
     Element sum = (Element)g->scale * SUM_OVER(g->k, load(a + i, n) * load(b + i, n));
-    *c = g->accumulate ? *c + sum : sum;
+    *c = g->bias.data    ? sum + *(Element *)matrix_from(g->bias, row, 0).data
+         : g->accumulate ? *c + sum
+                         : sum;
   }
 }
 
@@ -130,13 +137,13 @@ static void multiply_as_given(const Gemm *g) {
   _Alignas(VECTOR_BYTES) Element buffer[PANEL_DEPTH * TILE_COLUMNS];
   for (int64_t k = 0; k < g->k; k += PANEL_DEPTH)
     for (int64_t column = 0; column < g->n; column += TILE_COLUMNS) {
-      Panel p = {MIN(TILE_COLUMNS, g->n - column),
-                 MIN(PANEL_DEPTH, g->k - k),
-                 matrix_from(g->a, 0, k),
-                 matrix_from(g->b, k, column),
-                 matrix_from(g->c, 0, column),
-                 (Element)g->scale,
-                 g->accumulate || k > 0};
+      Panel p = {MIN(TILE_COLUMNS, g->n - column), MIN(PANEL_DEPTH, g->k - k),
+                 matrix_from(g->a, 0, k),          matrix_from(g->b, k, column),
+                 matrix_from(g->c, 0, column),     .scale = (Element)g->scale};
+      if (k == 0 && g->bias.data)
+        p.start = matrix_from(g->bias, 0, column);
+      else if (k > 0 || g->accumulate)
+        p.start = p.c;
       if (p.b.column_stride != 1 || p.columns % LANES ||
           (g->m > PACK_ABOVE_ROWS && p.b.row_stride > TILE_COLUMNS))
         p.b = packed_panel(buffer, p.b, p.depth, p.columns);
@@ -154,8 +161,15 @@ static int64_t cycles_as_given(const Gemm *g) {
 
 /* c = a b is also c' = b' a'. */
 static void multiply(const Gemm *g) {
-  Gemm flipped = {
-      g->dtype,         g->n,          g->m,    g->k, transposed(g->b), transposed(g->a),
-      transposed(g->c), g->accumulate, g->scale};
+  Gemm flipped = {g->dtype,
+                  g->n,
+                  g->m,
+                  g->k,
+                  transposed(g->b),
+                  transposed(g->a),
+                  transposed(g->c),
+                  g->accumulate,
+                  g->scale,
+                  transposed(g->bias)};
   multiply_as_given(cycles_as_given(&flipped) < cycles_as_given(g) ? &flipped : g);
 }

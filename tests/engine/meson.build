@@ -1,4 +1,4 @@
-foreach name : ['lifetime', 'errors', 'backward', 'in_place', 'callbacks', 'blame', 'printing']
+foreach name : ['lifetime', 'errors', 'backward', 'in_place', 'callbacks', 'products', 'blame', 'printing']
   test(name, executable('test_' + name, name + '.c', dependencies: test_support), suite: 'engine')
 endforeach
 
