@@ -3,19 +3,11 @@
 
 #include <stdlib.h>
 
-static const char *const texts[] = {"a\"]; evil [label=\"b",
-                                    "back\\",
-                                    "\\N\\G\\l",
-                                    "line\nfake\r",
-                                    "%s%n%999999d",
-                                    "\033[2J\033]0;x\a",
-                                    "\xc2\x9b"
-                                    "31m",
-                                    "\xff\xfe\xc3",
-                                    "\xed\xa0\x80",
-                                    "<b>&amp;{|}</b>",
-                                    "\xf4\x90\x80\x80",
-                                    "\xef\xbf\xbf\x7f\x01"};
+static const char *const texts[] = {
+    "a\"]; evil [label=\"b", "back\\",           "\\N\\G\\l",
+    "line\nfake\r",          "%s%n%999999d",     "\033[2J\033]0;x\a",
+    "\302\23331m",           "\xff\xfe\xc3",     "\xed\xa0\x80",
+    "<b>&amp;{|}</b>",       "\xf4\x90\x80\x80", "\xef\xbf\xbf\x7f\x01"};
 
 static void check_for_terminal(const char *text) {
   assert_null(strpbrk(text, "\033\a\r\x01\x7f\xff"));

@@ -38,7 +38,7 @@ static void run_nan_chain(void *unused) {
   (void)unused;
   gb_tensor *y = chain(gb_log(gb_param("w", FLOATS(-1))), gb_neg);
   REQUIRE(gb_backward(y) == GB_ERR_NON_FINITE && report_has("log()"));
-  REQUIRE(strlen(gb_error_dot(gb_last_error())) < 100 * 1000);
+  REQUIRE(strlen(gb_error_dot(gb_last_error())) < 100000);
 }
 
 TEST(a_nan_is_traced_back_through_a_million_nodes) { in_clean_thread(run_nan_chain, NULL); }

@@ -161,14 +161,14 @@ static void read_watched_gradient(double *values) {
 static void run_pass(void) {
   double before[ELEMENTS] = {0}, after[ELEMENTS] = {0};
   gb_tensor *loss = gb_sum(any());
-  int callbacks_before = world.callbacks_run, passes_before = passes_succeeded;
+  int callbacks_before = world.callbacks_run;
   if (world.depth == 0) gb_set_error_handler(NULL, NULL);
   read_watched_gradient(before);
   gb_status status = gb_backward_with(loss, (gb_backward_options){below(2)});
   REQUIRE(status == GB_OK || status == last_kind());
   read_watched_gradient(after);
   if (status != GB_OK && world.callbacks_run == callbacks_before)
-    REQUIRE(passes_before == passes_succeeded && !memcmp((char *)before, after, sizeof after));
+    REQUIRE(memcmp((char *)before, (char *)after, sizeof after) == 0);
   ++*(status == GB_OK ? &passes_succeeded : &passes_failed);
   if (world.depth == 0) gb_set_error_handler(handler, NULL);
 }
