@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-enum { SIDE = 256 };
+enum { SIDE = 384 };
 
 /* Both ops are large enough to be shared out among the workers. */
 static void use_the_workers(void) {

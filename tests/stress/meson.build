@@ -2,7 +2,7 @@ shared_sources = files('stress.c', 'model.c')
 stress = static_library('stress', shared_sources, dependencies: test_support)
 
 foreach name : ['threads', 'fork', 'long_runs', 'misuse', 'huge_sizes', 'random_calls',
-                'hostile_text']
+                'hostile_text', 'large_products']
   test(name,
     executable('test_' + name, name + '.c', link_with: stress, dependencies: test_support),
     suite: 'stress',
