@@ -36,6 +36,11 @@ library_args = [
 # gcc would clear small structs with `rep stos`, which takes longer to start than a small op.
 library_args += cc.get_supported_arguments('-mstringop-strategy=libcall')
 
+# A subproject takes its parent's options, and a parent's -O0 is not meant for these kernels.
+if meson.is_subproject()
+  library_args += '-O3'
+endif
+
 sources = []
 subdir('callstack')
 subdir('tensor')

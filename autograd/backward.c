@@ -51,9 +51,10 @@ static bool commit(Pass *pass, double loss) {
 Tensor *checked_seed(const Tensor *y, Tensor *seed) {
   if (seed == ABSENT && y->numel == 1) return tensor_full(y->dtype, &y->shape, 1);
   if (seed == ABSENT) {
-    gb_error *error = REJECT(GB_ERR_SHAPE, "the loss must have one element, but has shape %s.",
-                             SHAPE_TEXT(y->shape));
-    blame_operand(error, y, "loss");
+    gb_error *error =
+        REJECT(GB_ERR_SHAPE, "the tensor to differentiate must have one element, but has shape %s.",
+               SHAPE_TEXT(y->shape));
+    blame_operand(error, y, "tensor");
     error_set_hint(error, "reduce it with gb_sum() or gb_mean().");
     return NULL;
   }

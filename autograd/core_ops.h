@@ -28,8 +28,8 @@ Tensor *op_cast(Tensor *x, gb_dtype dtype);    /* x itself, if it has that type 
 /* in_place.c. `y` is ABSENT for an op with one input. */
 bool elementwise_in_place(const Op *op, Tensor *x, Tensor *y);
 bool check_writable(const Tensor *x, bool recording);
-/* record_values() for a write to x, all of whose new values are within `bound`. */
-void record_write(const Op *op, Tensor *x, double bound, int count, Tensor *const *inputs);
+/* record_values() for a write to x, all of whose new values are within `written`. */
+void record_write(const Op *op, Tensor *x, double written, int count, Tensor *const *inputs);
 
 /* sum.c */
 typedef struct {

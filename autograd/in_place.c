@@ -32,7 +32,7 @@ static bool check_operand(const Op *op, Tensor *x, Tensor *y, gb_dtype *dtype) {
     return FAIL_PAIR(GB_ERR_SHAPE, y, "operand", x, "target",
                      "shape %s does not broadcast to the target's %s.", SHAPE_TEXT(y->shape),
                      SHAPE_TEXT(x->shape));
-  if (op->kernel == KERNEL_assign || x->is_scalar) return true;
+  if (op->assigns || x->is_scalar) return true;
   if (!elementwise_type(op, y == ABSENT ? 1 : 2, (Tensor *[]){x, y}, dtype)) return false;
   if (*dtype == x->dtype || is_float(x->dtype)) return true;
   return FAIL_PAIR(GB_ERR_DTYPE, x, "target", y, "operand",
@@ -55,9 +55,9 @@ void record_write(const Op *op, Tensor *x, double written, int count, Tensor *co
 
 static void write_values(const Op *op, Tensor *x, const Map *map, Tensor *const *recorded) {
   Storage *storage = x->storage;
-  double written = op->kernel == KERNEL_assign ? copy_into(x, map->inputs[1]) : map_into(x, map);
+  double written = op->assigns ? copy_into(x, map->inputs[1]) : map_into(x, map);
   storage_note_write(storage, map->inputs[0]->made);
-  if (op->kernel == KERNEL_assign) storage->source = recorded[1]->storage->source;
+  if (op->assigns) storage->source = recorded[1]->storage->source;
   if (x->node && output_edge(x->node)) { /* what it saved is the value just written */
     output_edge(x->node)->version = storage->version;
     storage->saved = true;

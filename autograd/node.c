@@ -98,7 +98,8 @@ const char *format_node_name(char *buffer, const char *op_name) {
   size_t length = 0;
   for (const char *c = op_name; *c && length < NAME_SIZE - sizeof suffix; c++) {
     bool starts_word = c == op_name || c[-1] == '_';
-    if (*c != '_') buffer[length++] = starts_word && *c >= 'a' && *c <= 'z' ? *c - 'a' + 'A' : *c;
+    if (*c != '_')
+      buffer[length++] = (char)(starts_word && *c >= 'a' && *c <= 'z' ? *c - 'a' + 'A' : *c);
   }
   memcpy(buffer + length, suffix, sizeof suffix);
   return buffer;

@@ -42,7 +42,7 @@ typedef bool (*Feeds)(const Trace *trace, int input, const int64_t *index, Regio
 enum { MAX_FIXED_INPUTS = 7, OUTPUT = MAX_FIXED_INPUTS, NO_INPUT = -1 };
 
 /* One way in which an op, or its derivative, makes NaN or Inf out of finite values. */
-typedef struct {
+typedef struct { // NOLINT(clang-analyzer-optin.performance.Padding): ordered to read as a sentence
   bool in_derivative;
   /* Is given one element of each input, and of the output at [OUTPUT]; NaN where it was not kept.
    */
@@ -80,6 +80,7 @@ struct Op {
 
   KernelId kernel; /* for elementwise() */
   TypeRule types;
+  bool assigns; /* in place of a kernel, it copies input 1 over input 0 */
 
   void (*destroy_attrs)(void *attrs);
 };

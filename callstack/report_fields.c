@@ -6,7 +6,7 @@ const char *gb_error_reason(const gb_error *error) { return error ? error->reaso
 const char *gb_error_hint(const gb_error *error) { return error ? error->hint : ""; }
 size_t gb_error_site_count(const gb_error *error) { return error ? (size_t)error->site_count : 0; }
 
-gb_error_site gb_error_site_at(const gb_error *error, size_t rank) {
+gb_error_site gb_error_nth_site(const gb_error *error, size_t rank) {
   gb_error_site result = {"", "", "", {"", "", 0}};
   if (rank >= gb_error_site_count(error)) return result;
   const Site *site = &error->sites[rank];

@@ -175,7 +175,7 @@ typedef struct {
   gb_site place;
 } gb_error_site;
 GB_EXPORT size_t gb_error_site_count(const gb_error *error);
-GB_EXPORT gb_error_site gb_error_site_at(const gb_error *error, size_t rank);
+GB_EXPORT gb_error_site gb_error_nth_site(const gb_error *error, size_t rank);
 
 /* Raises an error of the caller's own, and returns GB_ERR_CALLBACK. A failure that no call has yet
  * returned as a status becomes its cause. */

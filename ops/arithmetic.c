@@ -119,8 +119,8 @@ static Tensor *assign_derivative(Backprop *b, int input) {
 static bool feeds_assign(const Trace *trace, int input, const int64_t *index, Region *region) {
   return input == 1 && feeds_pointwise(trace, input, index, region);
 }
-static const Op assign_op = {"copy_", assign_derivative, .kernel = KERNEL_assign,
-                             .broadcasts = true, .feeds = feeds_assign};
+static const Op assign_op = {"copy_", assign_derivative, .assigns = true, .broadcasts = true,
+                             .feeds = feeds_assign};
 PUBLIC_IN_PLACE(copy_, TAKES(gb_tensor *x, gb_tensor *source),
                 elementwise_in_place(&assign_op, arg(x), arg(source)))
 PUBLIC_IN_PLACE(fill_, TAKES(gb_tensor *x, double value),

@@ -108,7 +108,7 @@ static double map_tile(const Loop *loop, Buffer *buffers, const Matrix *tiles, i
                        int64_t columns) {
   int64_t size = (int64_t)dtype_size(loop->dtype);
   bool packed = columns < SHORT_ROW;
-  Matrix ready[MAX_OPERANDS];
+  Matrix ready[MAX_OPERANDS] = {0};
   MapInput inputs[MAX_OPERANDS];
   for (int i = 0; i < loop->count; i++) {
     gb_dtype dtype = loop->operands[i].dtype;
@@ -163,7 +163,7 @@ static double run_tiles(const void *context, int part, int64_t begin, int64_t en
     int64_t row = at[last - 1] * loop->tile_rows, column = at[last] * loop->tile_columns;
     int64_t rows = MIN(loop->tile_rows, loop->shape.dim[last - 1] - row);
     int64_t columns = MIN(loop->tile_columns, loop->shape.dim[last] - column);
-    Matrix tiles[MAX_OPERANDS];
+    Matrix tiles[MAX_OPERANDS] = {0};
     for (int i = 0; i < loop->count; i++) {
       const Operand *operand = &loop->operands[i];
       const int64_t *stride = operand->stride;

@@ -171,6 +171,6 @@ void blame_operand(gb_error *error, const Tensor *x, const char *name) {
     error_add_site(error, "call", NULL, error->caller, "The failing call is");
   const Stack *made = stack_get(x->made);
   if (made)
-    error_add_site(error, "operand", NULL, x->made, "The %s, %s %s, came from %s()", name,
-                   dtype_name(x->dtype), SHAPE_TEXT(x->shape), made->op);
+    error_add_site(error, "operand", NULL, x->made, "The %s, %s %s, %s %s()", name,
+                   dtype_name(x->dtype), SHAPE_TEXT(x->shape), came_from(x->made), made->op);
 }

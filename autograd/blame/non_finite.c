@@ -48,7 +48,7 @@ static bool is_selection(const Trace *trace) {
 }
 
 static bool is_given(const Trace *trace) {
-  return trace->count == 0 || trace->op->types == SELECTION || trace->op->kernel == KERNEL_assign;
+  return trace->count == 0 || trace->op->types == SELECTION || trace->op->assigns;
 }
 
 static bool is_constant(const Trace *trace) {

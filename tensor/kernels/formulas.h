@@ -6,7 +6,6 @@
 
 // clang-format off
 MAP(copy, 1, 1, a)
-MAP(assign, 2, 1, b)
 MAP(add, 2, 1, plus(a, b))
 MAP(sub, 2, 1, a - b)
 MAP(mul, 2, 1, a * b)

@@ -133,6 +133,7 @@ ALWAYS_INLINE Vec only(int64_t count, Vec v) {
   } while (0)
 
 #if IS_FLOAT
+// NOLINTNEXTLINE(misc-redundant-expression): only NaN differs from itself
 ALWAYS_INLINE Mask is_nan(Vec v) { return v != v; }
 #else
 ALWAYS_INLINE Mask is_nan(Vec v) { return (void)v, (Mask){0}; }

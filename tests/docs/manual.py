@@ -105,7 +105,7 @@ class Manual(unittest.TestCase):
                 target = page.parent / path if path else page
                 if not target.exists() or (anchor and anchor not in anchors(target)):
                     broken.append(f"{page.name}: {path}#{anchor}")
-        self.assertEqual([link for link in broken if "benchmarks.md" not in link], [])
+        self.assertEqual(broken, [])
 
 
 if __name__ == "__main__":

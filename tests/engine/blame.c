@@ -110,14 +110,14 @@ TEST(the_accessors_give_what_the_json_has) {
   int rooted;
   gb_backward(AT(rooted, gb_sqrt(gb_param("w", FLOATS(0)))));
   const gb_error *error = gb_last_error();
-  gb_error_site site = gb_error_site_at(error, 0);
+  gb_error_site site = gb_error_nth_site(error, 0);
   assert_string_equal(site.role, "cause");
   assert_string_equal(site.op, "sqrt");
   assert_string_equal(site.place.function, __func__);
   assert_int_equal(site.place.line, rooted);
   assert_string_equal(gb_error_hint(error), "add a small epsilon under the root.");
   assert_non_null(strstr(gb_error_reason(error), "infinite derivative"));
-  assert_int_equal(gb_error_site_at(error, gb_error_site_count(error)).place.line, 0);
+  assert_int_equal(gb_error_nth_site(error, gb_error_site_count(error)).place.line, 0);
 }
 
 TEST(a_drawing_of_ten_thousand_nodes_is_small_and_marks_the_way) {

@@ -147,7 +147,7 @@ FAILING_TEST(describing_a_graph, GB_OK) {
 static void read_reports(void) {
   const gb_error *error = gb_last_error();
   const char *text = gb_error_text(error), *json = gb_error_json(error), *dot = gb_error_dot(error);
-  gb_error_site site = gb_error_site_at(error, 0);
+  gb_error_site site = gb_error_nth_site(error, 0);
   armed = NULL;
   REQUIRE(*text && is_json(json) && dot && site.place.file && site.text);
 }

@@ -164,7 +164,7 @@ TEST(so_are_wrong_types_counts_and_indices) {
   REFUSED(GB_ERR_INDEX, gb_size(w, INT_MIN) == -1);
   BAD_ARGUMENT(!gb_cat(gb_list_of(&w, SIZE_MAX), 0));
   BAD_ARGUMENT(gb_derivatives(gb_sum(w), gb_list_of(&w, SIZE_MAX), &(gb_tensor *){0}));
-  assert_string_equal(gb_error_site_at(gb_last_error(), SIZE_MAX).text, "");
+  assert_string_equal(gb_error_nth_site(gb_last_error(), SIZE_MAX).text, "");
   assert_string_equal(gb_status_name((gb_status)-1), "Unknown");
   REFUSED(GB_ERR_LIFETIME, !gb_scope_close_keeping((gb_scope){UINT64_MAX}, w));
 }

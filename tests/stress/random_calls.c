@@ -92,6 +92,7 @@ static gb_status write_zeros(void *data, size_t count, void *user) {
 
 static void handler(const gb_error *error, void *user) {
   (void)user;
+  world.callbacks_run++;
   REQUIRE(*gb_error_message(error));
   if (!below(16)) REQUIRE(is_json(gb_error_json(error)) && gb_error_dot(error));
   if (!below(4)) gb_backward(gb_sum(any()));
