@@ -9,7 +9,7 @@
  * Errors. A call that fails returns NULL or a status, fills this thread's error record and reports
  * it. A function that is handed that NULL fails too and leaves the record alone, until some call
  * has returned the failure as a status or gb_clear_error() has run. So one check of gb_backward()
- * covers a whole forward pass.
+ * covers every call whose result leads to the loss. Use an in-place op's result too, or check it.
  *
  * Semantics. Ops have PyTorch's names, defaults, broadcasting and type promotion, and a negative
  * dimension counts from the end. */

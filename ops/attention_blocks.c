@@ -122,7 +122,7 @@ static bool prepare(Job *job, Tensor *const *inputs) {
   job->keys = inputs[VALUE]->shape.dim[rank];
   job->value_width = inputs[VALUE]->shape.dim[rank + 1];
   /* A causal block skips the keys after its last query, so short sequences gain from small ones. */
-  job->block = job->attention.causal && job->keys <= 2 * (int64_t)QUERY_BLOCK ? QUERY_BLOCK / 4
+  job->block = job->attention.causal && job->keys <= 2 * (int64_t)QUERY_BLOCK ? QUERY_BLOCK / 2
                                                                               : QUERY_BLOCK;
   return true;
 }
