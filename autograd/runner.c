@@ -99,7 +99,10 @@ static bool run_entry(Pass *pass, Entry *entry) {
     tensor_unuse(entry->grad);
     entry->grad = tensor_use(b.grad);
   }
+  /* A goal's gradient is also a result, so the derivative must not take it for its own. */
+  Tensor *result = entry->is_goal ? tensor_use(entry->grad) : NULL;
   succeeded = succeeded && (!entry->propagates || differentiate(&b));
+  if (result) tensor_unuse(result);
   scope_rewind(mark);
   counted_release(b.trace);
   if (!succeeded) blame_node(error_of_this_call(), node);

@@ -167,6 +167,15 @@ TEST(several_derivatives_come_from_one_pass) {
   assert_error(GB_ERR_NO_GRADIENT, "does not depend on the input");
 }
 
+TEST(a_derivative_that_is_also_passed_on_keeps_its_own_values) {
+  gb_tensor *a = gb_param("a", FLOATS(2, 3)), *out[2];
+  gb_tensor *middle = gb_mul(a, FLOATS(5, 7)), *y = gb_sum(gb_mul(middle, FLOATS(10, 100)));
+  GB_NO_GRAD_GUARD;
+  assert_ok(gb_derivatives(y, GB_LIST(middle, a), out));
+  assert_values(out[0], 10, 100);
+  assert_values(out[1], 50, 700);
+}
+
 typedef struct {
   gb_tensor *weight;
   int runs;
@@ -250,6 +259,7 @@ RUN_CASES(CASE(a_hook_changes_only_its_own_gradient_until_it_is_removed),
           CASE(a_custom_function_has_its_saved_values_checked),
           CASE(gradcheck_passes_a_right_model_and_names_the_wrong_node),
           CASE(several_derivatives_come_from_one_pass),
+          CASE(a_derivative_that_is_also_passed_on_keeps_its_own_values),
           CASE(a_checkpoint_changes_neither_gradients_nor_random_numbers),
           CASE(a_recomputation_that_differs_names_the_values_that_did),
           CASE(a_direct_write_is_seen_by_the_version_check))
