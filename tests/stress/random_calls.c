@@ -181,9 +181,11 @@ static void swap_retained(gb_tensor *x) {
   *place = gb_retain(x);
 }
 
+/* Making one may fail, and the handler then uses or replaces the current one. */
 static void replace_optimiser(gb_tensor *x) {
+  gb_optim *made = (below(2) ? gb_sgd : gb_adamw)(GB_LIST(x, world.watched), any_number());
   gb_optim_free(world.optim);
-  world.optim = (below(2) ? gb_sgd : gb_adamw)(GB_LIST(x, world.watched), any_number());
+  world.optim = made;
 }
 
 static void manage(void) {
