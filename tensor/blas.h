@@ -1,4 +1,5 @@
-/* Matrix products. OpenBLAS runs single-threaded, and the library's own team splits the work. */
+/* Matrix products. The library's own team splits the work; each part goes to single-threaded
+ * OpenBLAS, or if it is thin, to kernels/product.h. */
 #pragma once
 
 #include "tensor/kernels.h"

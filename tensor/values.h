@@ -26,10 +26,6 @@ static inline double bound_of_tensor(const Tensor *x) {
   return isnan(x->storage->bound) ? BOUND_UNKNOWN : x->storage->bound;
 }
 
-static inline double value_at(const Tensor *x, const int64_t *index) {
-  return element_value(x->dtype, x->data, offset_of(x->shape.rank, x->stride, index));
-}
-
 /* The address of the element that lies `offset` elements after the first. */
 static inline void *element_at(const Tensor *x, int64_t offset) {
   return x->data + offset * (int64_t)dtype_size(x->dtype);

@@ -44,9 +44,8 @@ Vec vpow(Vec, Vec) LIBMVEC("vv_pow");
 
 ALWAYS_INLINE Vec vsqrt(Vec x) { return SIMD_FLOAT(sqrt)(x); }
 
-/* One instruction each; NaN in x passes on, NaN in the limit does not. */
+/* One instruction; NaN in x passes on, NaN in the limit does not. */
 ALWAYS_INLINE Vec at_least(Vec x, Vec limit) { return SIMD_FLOAT(max)(limit, x); }
-ALWAYS_INLINE Vec at_most(Vec x, Vec limit) { return SIMD_FLOAT(min)(limit, x); }
 
 /* libmvec takes a scalar path for -inf, which is half of every masked attention row. */
 ALWAYS_INLINE Vec vexp(Vec x) {
