@@ -33,8 +33,8 @@ static Matrix rows_from(const Tensor *x, const int64_t *head, int64_t row) {
 }
 
 static void multiply(const Job *job, int64_t m, int64_t n, int64_t k, Matrix a, Matrix b, Matrix c,
-                     bool accumulate, double scale) {
-  gemm(&(Gemm){job->out->dtype, m, n, k, a, b, c, accumulate, scale});
+                     bool accumulate) {
+  gemm(&(Gemm){job->out->dtype, m, n, k, a, b, c, accumulate});
 }
 
 static Matrix softmax_weights(const Job *job, Block block, void *scratch) {
@@ -44,30 +44,30 @@ static Matrix softmax_weights(const Job *job, Block block, void *scratch) {
   if (job->backward && kept != ABSENT) return weights;
   multiply(job, block.rows, block.keys, job->width,
            rows_from(job->inputs[QUERY], block.head, block.first),
-           transposed(rows_from(job->inputs[KEY], block.head, 0)), weights, false,
-           job->attention.scale);
+           transposed(rows_from(job->inputs[KEY], block.head, 0)), weights, false);
   kernels_for(job->out->dtype)
       ->masked_softmax(block.rows, block.keys, job->attention.causal ? block.first + 1 : block.keys,
-                       weights.data, rows_from(job->inputs[MASK], block.head, block.first));
+                       job->attention.scale, weights.data,
+                       rows_from(job->inputs[MASK], block.head, block.first));
   return weights;
 }
 
-/* dV += P' dO;  dS = softmax_backward(dO V');  dQ = scale dS K;  dK += scale dS' Q */
+/* dV += P' dO;  dS = scale softmax_backward(dO V');  dQ = dS K;  dK += dS' Q */
 static void backward_block(const Job *job, Block block, Matrix weights, void *scratch) {
   const int64_t *head = block.head;
-  double scale = job->attention.scale;
   Matrix grad = rows_from(job->out, head, block.first), scores = {scratch, block.keys, 1};
   multiply(job, block.keys, job->value_width, block.rows, transposed(weights), grad,
-           rows_from(job->grads[VALUE], head, 0), true, 1);
+           rows_from(job->grads[VALUE], head, 0), true);
   multiply(job, block.rows, block.keys, job->value_width, grad,
-           transposed(rows_from(job->inputs[VALUE], head, 0)), scores, false, 1);
+           transposed(rows_from(job->inputs[VALUE], head, 0)), scores, false);
   kernels_for(job->out->dtype)
-      ->softmax_backward(false, block.rows, block.keys, scratch, scratch, weights.data);
+      ->softmax_backward(false, block.rows, block.keys, job->attention.scale, scratch, scratch,
+                         weights.data);
   multiply(job, block.rows, job->width, block.keys, scores, rows_from(job->inputs[KEY], head, 0),
-           rows_from(job->grads[QUERY], head, block.first), false, scale);
+           rows_from(job->grads[QUERY], head, block.first), false);
   multiply(job, block.keys, job->width, block.rows, transposed(scores),
            rows_from(job->inputs[QUERY], head, block.first), rows_from(job->grads[KEY], head, 0),
-           true, scale);
+           true);
 }
 
 static double run_heads(const void *context, int part, int64_t begin, int64_t end) {
@@ -84,8 +84,7 @@ static double run_heads(const void *context, int part, int64_t begin, int64_t en
                        element_at(job->scratch, own + job->scratch->stride[1]));
       else
         multiply(job, block.rows, job->value_width, block.keys, weights,
-                 rows_from(job->inputs[VALUE], head, 0), rows_from(job->out, head, first), false,
-                 1);
+                 rows_from(job->inputs[VALUE], head, 0), rows_from(job->out, head, first), false);
     }
   return 0;
 }

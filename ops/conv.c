@@ -58,8 +58,7 @@ static void run_band(const Job *job, int part, int64_t item, int64_t first_row) 
       element_at(job->tensors[RESULT], item * job->filters * pixels + first_row * w.out_width),
       pixels, 1};
   if (wanted == IMAGE) {
-    gemm(&(Gemm){dtype, job->taps, count, job->filters, transposed(weight), result, columns, false,
-                 1});
+    gemm(&(Gemm){dtype, job->taps, count, job->filters, transposed(weight), result, columns});
     kernels->fold(&w, image, columns.data);
     return;
   }
@@ -68,10 +67,9 @@ static void run_band(const Job *job, int part, int64_t item, int64_t first_row) 
       job->tensors[BIAS] == ABSENT ? NULL : element_at(job->tensors[BIAS], group * job->filters), 1,
       0};
   if (wanted == RESULT)
-    gemm(&(Gemm){dtype, job->filters, count, job->taps, weight, columns, result, false, 1, bias});
+    gemm(&(Gemm){dtype, job->filters, count, job->taps, weight, columns, result, false, bias});
   else
-    gemm(&(Gemm){dtype, job->filters, job->taps, count, result, transposed(columns), weight, true,
-                 1});
+    gemm(&(Gemm){dtype, job->filters, job->taps, count, result, transposed(columns), weight, true});
 }
 
 /* An item is one group of one image. */

@@ -50,7 +50,7 @@ static double multiply_stack(const void *context, int part, int64_t begin, int64
   for (int64_t i = begin; i < end; i++, next_index(&stack, index))
     gemm(&(Gemm){job->c.x->dtype, rows_of(job->a), columns_of(job->b), columns_of(job->a),
                  matrix_of(job->a, index, stack.rank), matrix_of(job->b, index, stack.rank),
-                 matrix_of(job->c, index, stack.rank), job->accumulate, 1, job->bias});
+                 matrix_of(job->c, index, stack.rank), job->accumulate, job->bias});
   return 0;
 }
 

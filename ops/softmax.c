@@ -24,7 +24,7 @@ static double run_rows(const void *context, int part, int64_t begin, int64_t end
   int64_t first = begin * job->length;
   void *out = element_at(job->out, first), *x = element_at(job->x, first);
   if (job->y == ABSENT) return kernels->softmax(job->log, end - begin, job->length, out, x);
-  return kernels->softmax_backward(job->log, end - begin, job->length, out, x,
+  return kernels->softmax_backward(job->log, end - begin, job->length, 1, out, x,
                                    element_at(job->y, first));
 }
 

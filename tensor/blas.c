@@ -5,7 +5,7 @@
 #include <cblas.h>
 #include <pthread.h>
 
-enum { MULTIPLY_ADDS_PER_UNIT = 12, SPLIT_MULTIPLE = 16, CACHE_BYTES = 1 << 20 };
+enum { MULTIPLY_ADDS_PER_UNIT = 12, SPLIT_MULTIPLE = 16 };
 
 /* A dimension of size 1 has no stride to speak of. */
 static bool rows_are_contiguous(Matrix matrix, int64_t rows, int64_t columns) {
@@ -40,22 +40,18 @@ static void call_blas(const Gemm *p) {
   bool adds = p->accumulate || p->bias.data;
   int m = (int)p->m, n = (int)p->n, k = (int)p->k;
   if (p->dtype == GB_F32)
-    cblas_sgemm(CblasRowMajor, a.transpose, b.transpose, m, n, k, (float)p->scale, p->a.data,
-                a.leading, p->b.data, b.leading, adds, p->c.data, c.leading);
+    cblas_sgemm(CblasRowMajor, a.transpose, b.transpose, m, n, k, 1, p->a.data, a.leading,
+                p->b.data, b.leading, adds, p->c.data, c.leading);
   else
-    cblas_dgemm(CblasRowMajor, a.transpose, b.transpose, m, n, k, p->scale, p->a.data, a.leading,
+    cblas_dgemm(CblasRowMajor, a.transpose, b.transpose, m, n, k, 1, p->a.data, a.leading,
                 p->b.data, b.leading, adds, p->c.data, c.leading);
 }
 
-/* OpenBLAS packs both operands first, which pays unless the product is small, or thin and in cache.
- */
+/* OpenBLAS packs both operands first, which pays unless the product is thin. */
 static void multiply(const Gemm *p) {
-  int64_t thinnest = MIN(MIN(p->m, p->n), p->k),
-          largest = MAX(MAX(p->m * p->n, p->m * p->k), p->n * p->k);
   int64_t thin =
       settings.kernel_tier == GB_KERNELS_AVX512 ? 64 : 128; /* OpenBLAS tunes more for AVX-512 */
-  bool in_cache = largest * (int64_t)dtype_size(p->dtype) <= CACHE_BYTES;
-  if (thinnest <= 2 || (in_cache && thinnest <= thin))
+  if (MIN(MIN(p->m, p->n), p->k) <= thin)
     kernels_for(p->dtype)->multiply(p);
   else
     call_blas(p);

@@ -36,15 +36,14 @@ static inline Matrix transposed(Matrix matrix) {
   return (Matrix){matrix.data, matrix.column_stride, matrix.row_stride};
 }
 
-/* c = scale a b, or c += that; a is [m, k] and b is [k, n]. In a and b one stride is 1, as
+/* c = a b, or c += that; a is [m, k] and b is [k, n]. In a and b one stride is 1, as
  * blas_accepts() checks, and c's rows are contiguous. */
 typedef struct {
   gb_dtype dtype;
   int64_t m, n, k;
   Matrix a, b, c;
   bool accumulate;
-  double scale;
-  Matrix bias; /* if it has data, c = bias + scale a b. It repeats one row or one column. */
+  Matrix bias; /* if it has data, c = bias + a b. It repeats one row or one column. */
 } Gemm;
 
 typedef enum { REDUCE_SUM, REDUCE_SQUARES, REDUCE_MAX, REDUCE_MIN } Reduction;
@@ -85,11 +84,12 @@ typedef struct {
   double (*scan)(int64_t count, const void *x);
   void (*multiply)(const Gemm *);
   double (*softmax)(bool log, int64_t rows, int64_t length, void *out, const void *x);
-  double (*softmax_backward)(bool log, int64_t rows, int64_t length, void *out, const void *grad,
-                             const void *y);
-  /* In place. Row i sees its first `visible` + i columns. `mask` is added, if it has data. A row
-   * that is all -inf becomes zeros. */
-  void (*masked_softmax)(int64_t rows, int64_t length, int64_t visible, void *scores, Matrix mask);
+  double (*softmax_backward)(bool log, int64_t rows, int64_t length, double scale, void *out,
+                             const void *grad, const void *y);
+  /* In place. Row i sees its first `visible` + i columns. They are scaled, and `mask` is added if
+   * it has data. A row that is all -inf becomes zeros. */
+  void (*masked_softmax)(int64_t rows, int64_t length, int64_t visible, double scale, void *scores,
+                         Matrix mask);
   double (*norm)(const NormRows *, int64_t rows, void *out, const void *x);
   /* Writes dx, and adds to the other two. */
   double (*norm_backward)(const NormRows *, int64_t rows, void *dx, void *dweight, void *dbias,

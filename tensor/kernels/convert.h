@@ -41,18 +41,34 @@ DEFINE_CONVERT(convert_bool, uint8_t)
 #if IS_FLOAT
 enum { SQUARE = 16 / sizeof(Element) };
 
-ALWAYS_INLINE void transpose_square(Element *to, int64_t to_stride, const Element *from,
-                                    int64_t from_stride) {
-#ifdef ELEMENT_f32
-  __m128 rows[SQUARE];
-  for (int i = 0; i < SQUARE; i++) rows[i] = _mm_loadu_ps(from + i * from_stride);
-  _MM_TRANSPOSE4_PS(rows[0], rows[1], rows[2], rows[3]);
-  for (int i = 0; i < SQUARE; i++) _mm_storeu_ps(to + i * to_stride, rows[i]);
+/* A vector of 16-byte pieces that lie `stride` elements apart. */
+ALWAYS_INLINE Vec load_pieces(const Element *from, int64_t stride) {
+#define PIECE(i) _mm_loadu_si128((const __m128i *)(from + (i)*stride))
+#if VECTOR_BYTES == 64
+  return (Vec)_mm512_inserti64x4(_mm512_castsi256_si512(_mm256_set_m128i(PIECE(1), PIECE(0))),
+                                 _mm256_set_m128i(PIECE(3), PIECE(2)), 1);
+#elif VECTOR_BYTES == 32
+  return (Vec)_mm256_set_m128i(PIECE(1), PIECE(0));
 #else
-  __m128d first = _mm_loadu_pd(from), second = _mm_loadu_pd(from + from_stride);
-  _mm_storeu_pd(to, _mm_unpacklo_pd(first, second));
-  _mm_storeu_pd(to + to_stride, _mm_unpackhi_pd(first, second));
+  return (void)stride, (Vec)PIECE(0);
 #endif
+}
+
+/* Writes SQUARE rows of one vector. The shuffles transpose a square within each piece. */
+ALWAYS_INLINE void transpose_squares(Element *to, int64_t to_stride, const Element *from,
+                                     int64_t from_stride) {
+  Vec in[SQUARE];
+  for (int i = 0; i < SQUARE; i++)
+    in[i] = load_pieces(from + i * from_stride, SQUARE * from_stride);
+  for (int width = 1; width < SQUARE; width *= 2) {
+    Vec out[SQUARE];
+    for (int i = 0; i < SQUARE / 2; i++) {
+      out[2 * i] = SIMD_FLOAT(unpacklo)(in[i], in[i + SQUARE / 2]);
+      out[2 * i + 1] = SIMD_FLOAT(unpackhi)(in[i], in[i + SQUARE / 2]);
+    }
+    for (int i = 0; i < SQUARE; i++) in[i] = out[i];
+  }
+  for (int i = 0; i < SQUARE; i++) store(to + i * to_stride, LANES, in[i]);
 }
 
 #ifdef ELEMENT_f32
@@ -78,19 +94,17 @@ static void copy_elements(int64_t rows, int64_t columns, Matrix to, Matrix from)
     copy_short_rows(rows, columns, to, from);
     return;
   }
-  if (to.column_stride != 1 || from.row_stride != 1 || from.column_stride <= 1) {
+  if (to.column_stride != 1 || from.row_stride != 1 || from.column_stride <= 1 || rows < SQUARE ||
+      columns < LANES) {
     CONVERT_SAME_TYPE(rows, columns, to, from);
     return;
   }
-  int64_t whole_rows = rows / SQUARE * SQUARE, whole_columns = columns / SQUARE * SQUARE;
-  for (int64_t column = 0; column < whole_columns; column += SQUARE)
-    for (int64_t row = 0; row < whole_rows; row += SQUARE)
-      transpose_square(matrix_from(to, row, column).data, to.row_stride,
-                       matrix_from(from, row, column).data, from.column_stride);
-  if (whole_columns < columns)
-    CONVERT_SAME_TYPE(whole_rows, columns - whole_columns, matrix_from(to, 0, whole_columns),
-                      matrix_from(from, 0, whole_columns));
-  CONVERT_SAME_TYPE(rows - whole_rows, columns, matrix_from(to, whole_rows, 0),
-                    matrix_from(from, whole_rows, 0));
+  for (int64_t j = 0; j < columns; j += LANES)
+    for (int64_t i = 0; i < rows; i += SQUARE) {
+      int64_t row = MIN(i, rows - SQUARE), column = MIN(j, columns - LANES);
+      transpose_squares((Element *)to.data + row * to.row_stride + column, to.row_stride,
+                        (Element *)from.data + column * from.column_stride + row,
+                        from.column_stride);
+    }
 }
 #endif

@@ -1,120 +1,113 @@
-/* Small and thin matrix products, for which OpenBLAS spends as long packing as multiplying. A tile
- * of c stays in registers; a is read where it lies, and so is b if its rows are contiguous. */
+/* Thin matrix products, for which OpenBLAS spends as long packing as multiplying. b is cut into
+ * blocks that stay in cache, and a is read where it lies. */
 #pragma once
 
 #include "tensor/kernels/convert.h"
 #include "tensor/kernels/reduce.h"
+#include "tensor/kernels/tile.h"
 
 enum {
-  TILE_ROWS = 6,
-  TILE_VECTORS = VECTOR_BYTES == 64 ? 4 : 2, /* what the registers allow */
-  TILE_COLUMNS = TILE_VECTORS * LANES,
-  PANEL_DEPTH = VECTOR_BYTES == 64 ? 128 : 256, /* a panel of b fits the first-level cache */
-  PACK_ABOVE_ROWS = 48,                         /* then copying a panel pays for itself */
+  LARGE_BLOCK = 65536 / sizeof(Element), /* of b, in the second-level cache */
+  SMALL_BLOCK = TILE_COLUMNS * (VECTOR_BYTES == 64 ? 128 : 256), /* in the first */
+  USUAL_DEPTH = SMALL_BLOCK / TILE_COLUMNS,
+  MAX_DEPTH = 1024, /* bounds the rounding error of one running sum */
+  SHALLOW_DEPTH = 64,
+  PACK_ABOVE_ROWS = 48, /* then copying b pays for itself */
+  ACROSS_ROWS = 48,
+  ACROSS_COLUMNS = 256 / sizeof(Element),
 };
 
-/* Up to TILE_COLUMNS columns of the product. The rows of b and c are contiguous; b's fill whole
- * vectors. */
+/* c = start + a b. The rows of b and c are contiguous. */
 typedef struct {
-  int64_t columns, depth;
+  int64_t rows, columns, depth;
   Matrix a, b, c;
-  Matrix start; /* what the product is added to, if it has data */
-  Element scale;
-} Panel;
+  Matrix start; /* may have no data */
+  bool packed;  /* b lies as panels a tile wide, one after another */
+} Block;
 
-ALWAYS_INLINE void store_sum(Element *to, int64_t count, Vec v, const Element *start,
-                             bool repeated) {
-  store(to, count, !start ? v : repeated ? v + *start : v + load(start, count));
+ALWAYS_INLINE int64_t whole_vectors(int64_t count) { return (count + LANES - 1) & -(int64_t)LANES; }
+
+/* Some rows of a start, in a form that a tile can load. */
+ALWAYS_INLINE Matrix loadable(Matrix start, int64_t first, int64_t rows,
+                              Vec repeated[][TILE_VECTORS]) {
+  static const Vec zeros[TILE_VECTORS];
+  if (!start.data) return (Matrix){(void *)zeros};
+  if (start.column_stride) return matrix_from(start, first, 0);
+  for (int64_t r = 0; r < rows; r++)
+    for (int v = 0; v < TILE_VECTORS; v++)
+      repeated[r][v] = splat(*(Element *)matrix_from(start, first + r, 0).data);
+  return (Matrix){repeated, TILE_COLUMNS};
 }
 
-ALWAYS_INLINE void multiply_tile(int rows, int vectors, const Panel *p, int64_t first_row) {
-  const int64_t a_rows = p->a.row_stride, a_step = p->a.column_stride, b_step = p->b.row_stride;
-  const Element *a = matrix_from(p->a, first_row, 0).data, *b = p->b.data;
-  Vec sums[TILE_ROWS][TILE_VECTORS] = {0};
-#pragma GCC unroll 2
-  for (int64_t k = p->depth; k > 0; k--, a += a_step, b += b_step)
-#pragma GCC unroll 6
-    for (int r = 0; r < rows; r++)
-#pragma GCC unroll 4
-      for (int64_t v = 0; v < vectors; v++)
-        sums[r][v] += a[r * a_rows] * load(b + v * LANES, LANES);
-
-  const int64_t c_rows = p->c.row_stride, last = p->columns - (vectors - 1) * (int64_t)LANES;
-  const Element scale = p->scale;
-  const Matrix start = p->start;
-  Element *c = matrix_from(p->c, first_row, 0).data;
-#pragma GCC unroll 6
-  for (int r = 0; r < rows; r++, c += c_rows)
-#pragma GCC unroll 4
-    for (int64_t v = 0; v < vectors; v++) {
-      const Element *from = start.data ? matrix_from(start, first_row + r, v * LANES).data : NULL;
-      if (v == vectors - 1 && UNLIKELY(last < LANES))
-        store_sum(c + v * LANES, last & (LANES - 1), scale * sums[r][v], from,
-                  !start.column_stride);
-      else
-        store_sum(c + v * LANES, LANES, scale * sums[r][v], from, !start.column_stride);
+static void multiply_block(const Block *given) {
+  const Block block = *given;
+  Vec repeated[TALL_ROWS][TILE_VECTORS];
+  /* Columns of a that lie far apart evict each other, so a wide block gathers them first. */
+  _Alignas(VECTOR_BYTES) Element strip[SHALLOW_DEPTH][MAX(LANES, 8)];
+  bool gathers = block.a.column_stride != 1 && block.a.row_stride == 1 &&
+                 block.depth <= SHALLOW_DEPTH && block.columns >= 128;
+  Tile tile = {.depth = block.depth,
+               gathers ? COUNT_OF(*strip) : block.a.column_stride,
+               block.a.row_stride,
+               block.b.row_stride,
+               block.c.row_stride};
+  for (int64_t row = 0, rows; row < block.rows; row += rows) {
+    rows = tile_height(block.rows - row, block.columns);
+    const Element *a = matrix_from(block.a, row, 0).data;
+    for (int64_t k = 0; gathers && k < block.depth; k++, a += block.a.column_stride)
+      FOR_VECTORS(rows, { store(strip[k] + i, LANES, load(a + i, n)); });
+    tile.a = gathers ? *strip : a;
+    Matrix start = loadable(block.start, row, rows, repeated);
+    tile.start_rows = start.row_stride;
+    for (int64_t column = 0; column < block.columns; column += TILE_COLUMNS) {
+      tile.columns = MIN(TILE_COLUMNS, block.columns - column);
+      tile.b = (Element *)block.b.data + column * (block.packed ? block.depth : 1);
+      if (block.packed) tile.b_rows = whole_vectors(tile.columns);
+      tile.c = (Element *)block.c.data + row * block.c.row_stride + column;
+      tile.start = matrix_from(start, 0, column).data;
+      multiply_tile[rows](&tile);
     }
-}
-
-/* The last two tiles share their rows evenly: under four, a tile waits for its own sums. */
-ALWAYS_INLINE void multiply_tiles(int vectors, const Panel *p, int64_t rows) {
-  for (int64_t row = 0, count; row < rows; row += count) {
-    int64_t left = rows - row;
-    count = left <= TILE_ROWS ? left : left <= TILE_ROWS + 3 ? (left + 1) / 2 : TILE_ROWS;
-    if (LIKELY(count == 6))
-      multiply_tile(6, vectors, p, row);
-    else if (count == 5)
-      multiply_tile(5, vectors, p, row);
-    else if (count == 4)
-      multiply_tile(4, vectors, p, row);
-    else if (count == 3)
-      multiply_tile(3, vectors, p, row);
-    else if (count == 2)
-      multiply_tile(2, vectors, p, row);
-    else
-      multiply_tile(1, vectors, p, row);
   }
-}
-
-__attribute__((noinline)) static void multiply_panel(const Panel *p, int64_t rows) {
-  if (p->columns <= LANES)
-    multiply_tiles(1, p, rows);
-  else if (p->columns <= 2 * (int64_t)LANES)
-    multiply_tiles(2, p, rows);
-  else if (p->columns <= 3 * (int64_t)LANES)
-    multiply_tiles(MIN(3, TILE_VECTORS), p, rows);
-  else
-    multiply_tiles(TILE_VECTORS, p, rows);
 }
 
 /* For a c whose rows are not contiguous, a few rows at a time go through a buffer. */
-static void multiply_across(const Panel *whole, int64_t rows) {
-  _Alignas(VECTOR_BYTES) Element buffer[PACK_ABOVE_ROWS * TILE_COLUMNS];
-  Panel p = *whole;
-  p.c = (Matrix){buffer, TILE_COLUMNS, 1};
-  for (int64_t first = 0; first < rows; first += PACK_ABOVE_ROWS) {
-    int64_t count = MIN(PACK_ABOVE_ROWS, rows - first);
+static void multiply_across(const Block *whole) {
+  _Alignas(VECTOR_BYTES) Element buffer[ACROSS_ROWS * ACROSS_COLUMNS];
+  Block part = *whole;
+  part.c = (Matrix){buffer, whole_vectors(part.columns), 1};
+  for (int64_t first = 0; first < whole->rows; first += ACROSS_ROWS) {
+    part.rows = MIN(ACROSS_ROWS, whole->rows - first);
     Matrix c = matrix_from(whole->c, first, 0);
-    p.a = matrix_from(whole->a, first, 0);
-    if (whole->start.data) p.start = matrix_from(whole->start, first, 0);
-    if (p.start.data && p.start.column_stride > 1) {
-      copy_elements(count, p.columns, p.c, p.start);
-      p.start = p.c;
+    part.a = matrix_from(whole->a, first, 0);
+    if (whole->start.data) part.start = matrix_from(whole->start, first, 0);
+    if (part.start.data && part.start.column_stride > 1) {
+      copy_elements(part.rows, part.columns, part.c, part.start);
+      part.start = part.c;
     }
-    multiply_panel(&p, count);
-    copy_elements(p.columns, count, transposed(c), transposed(p.c));
+    multiply_block(&part);
+    copy_elements(part.columns, part.rows, transposed(c), transposed(part.c));
   }
 }
 
-static Matrix packed_panel(Element *buffer, Matrix b, int64_t depth, int64_t columns) {
-  Matrix packed = {buffer, TILE_COLUMNS, 1};
-  for (int64_t k = 0; k < depth && (b.column_stride == 1 || columns < TILE_COLUMNS); k++)
-    FOR_VECTORS(columns, {
-      store(buffer + k * TILE_COLUMNS + i, LANES,
-            b.column_stride == 1 ? load((Element *)b.data + k * b.row_stride + i, n) : (Vec){0});
-    });
-  if (b.column_stride != 1) copy_elements(depth, columns, packed, b);
-  return packed;
+static void pack(Block *block, Element *buffer) {
+  for (int64_t column = 0; column < block->columns; column += TILE_COLUMNS) {
+    const int64_t columns = MIN(TILE_COLUMNS, block->columns - column), depth = block->depth;
+    const Matrix from = matrix_from(block->b, 0, column),
+                 panel = {buffer + column * depth, whole_vectors(columns), 1};
+    if (from.column_stride == 1) {
+      for (int64_t k = 0; k < depth; k++)
+        FOR_VECTORS(columns, {
+          store(matrix_from(panel, k, i).data, LANES,
+                load((Element *)from.data + k * from.row_stride + i, n));
+        });
+      continue;
+    }
+    if (columns % LANES)
+      memset(panel.data, 0, (size_t)(depth * panel.row_stride) * sizeof(Element));
+    copy_elements(depth, columns, panel, from);
+  }
+  block->b.data = buffer;
+  block->packed = true;
 }
 
 static void matrix_times_vector(const Gemm *g) {
@@ -122,41 +115,55 @@ static void matrix_times_vector(const Gemm *g) {
   for (int64_t row = 0; row < g->m; row++) {
     const Element *a = matrix_from(g->a, row, 0).data;
     Element *c = matrix_from(g->c, row, 0).data;
-    Element sum = (Element)g->scale * SUM_OVER(g->k, load(a + i, n) * load(b + i, n));
+    Element sum = SUM_OVER(g->k, load(a + i, n) * load(b + i, n));
     *c = g->bias.data    ? sum + *(Element *)matrix_from(g->bias, row, 0).data
          : g->accumulate ? *c + sum
                          : sum;
   }
 }
 
-static void multiply_as_given(const Gemm *g) {
-  if (g->n == 1 && g->k >= LANES && g->a.column_stride == 1 && g->b.row_stride == 1) {
-    matrix_times_vector(g);
-    return;
+/* A large block pays if a tile's rows of a stay in the first-level cache while it goes by. */
+static void multiply_in_blocks(const Gemm *g) {
+  _Alignas(MAX_VECTOR_BYTES) Element buffer[LARGE_BLOCK];
+  bool packs =
+      g->b.column_stride != 1 || (g->m > PACK_ABOVE_ROWS && g->b.row_stride > TILE_COLUMNS);
+  bool large = packs && (g->a.column_stride == 1 || g->k <= SHALLOW_DEPTH);
+  int64_t room = (large ? LARGE_BLOCK : SMALL_BLOCK) / TILE_COLUMNS, depth = g->k, width = g->n;
+  if (depth > MAX_DEPTH || depth * divide_up(width, TILE_COLUMNS) > room) {
+    int64_t deepest = MIN(MAX(room / divide_up(width, TILE_COLUMNS), USUAL_DEPTH), MAX_DEPTH);
+    depth = divide_up(depth, divide_up(depth, deepest));
+    width = room / depth * TILE_COLUMNS;
   }
-  _Alignas(VECTOR_BYTES) Element buffer[PANEL_DEPTH * TILE_COLUMNS];
-  for (int64_t k = 0; k < g->k; k += PANEL_DEPTH)
-    for (int64_t column = 0; column < g->n; column += TILE_COLUMNS) {
-      Panel p = {MIN(TILE_COLUMNS, g->n - column), MIN(PANEL_DEPTH, g->k - k),
-                 matrix_from(g->a, 0, k),          matrix_from(g->b, k, column),
-                 matrix_from(g->c, 0, column),     .scale = (Element)g->scale};
+  if (g->c.column_stride != 1) width = MIN(width, ACROSS_COLUMNS);
+  for (int64_t k = 0; k < g->k; k += depth)
+    for (int64_t column = 0, columns; column < g->n; column += columns) {
+      columns = MIN(width, g->n - column);
+      if (!packs && columns % LANES && columns > TILE_COLUMNS) /* only the ragged end is packed */
+        columns -= columns % TILE_COLUMNS;
+      Block block = {g->m,
+                     columns,
+                     MIN(depth, g->k - k),
+                     matrix_from(g->a, 0, k),
+                     matrix_from(g->b, k, column),
+                     matrix_from(g->c, 0, column)};
       if (k == 0 && g->bias.data)
-        p.start = matrix_from(g->bias, 0, column);
+        block.start = matrix_from(g->bias, 0, column);
       else if (k > 0 || g->accumulate)
-        p.start = p.c;
-      if (p.b.column_stride != 1 || p.columns % LANES ||
-          (g->m > PACK_ABOVE_ROWS && p.b.row_stride > TILE_COLUMNS))
-        p.b = packed_panel(buffer, p.b, p.depth, p.columns);
-      (p.c.column_stride == 1 ? multiply_panel : multiply_across)(&p, g->m);
+        block.start = block.c;
+      if (packs || columns % LANES) pack(&block, buffer);
+      (block.c.column_stride == 1 ? multiply_block : multiply_across)(&block);
     }
+}
+
+static bool is_matrix_times_vector(const Gemm *g) {
+  return g->n == 1 && g->a.column_stride == 1 && g->b.row_stride == 1;
 }
 
 /* Rough cycles: the multiplications, transposing b, and scattering c. */
 static int64_t cycles_as_given(const Gemm *g) {
-  if (g->n == 1 && g->a.column_stride == 1 && g->b.row_stride == 1)
-    return g->m * (g->k / LANES + 6);
+  if (is_matrix_times_vector(g)) return g->m * (g->k / LANES + 6);
   return g->m * g->k * divide_up(g->n, LANES) / 2 + (g->b.column_stride != 1) * g->k * g->n / 2 +
-         (g->c.column_stride != 1) * g->m * g->n * divide_up(g->k, PANEL_DEPTH);
+         (g->c.column_stride != 1) * g->m * g->n * divide_up(g->k, USUAL_DEPTH);
 }
 
 /* c = a b is also c' = b' a'. */
@@ -169,7 +176,7 @@ static void multiply(const Gemm *g) {
                   transposed(g->a),
                   transposed(g->c),
                   g->accumulate,
-                  g->scale,
                   transposed(g->bias)};
-  multiply_as_given(cycles_as_given(&flipped) < cycles_as_given(g) ? &flipped : g);
+  if (cycles_as_given(&flipped) < cycles_as_given(g)) g = &flipped;
+  (is_matrix_times_vector(g) && g->k >= LANES ? matrix_times_vector : multiply_in_blocks)(g);
 }

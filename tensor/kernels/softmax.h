@@ -38,32 +38,32 @@ static double softmax(bool log, int64_t rows, int64_t length, void *out, const v
   return bound_of(peak);
 }
 
-static void masked_softmax(int64_t rows, int64_t length, int64_t visible, void *scores,
-                           Matrix mask) {
+static void masked_softmax(int64_t rows, int64_t length, int64_t visible, double scale,
+                           void *scores, Matrix mask) {
   for (int64_t r = 0; r < rows; r++) {
     Element *row = (Element *)scores + r * length;
     int64_t seen = MIN(visible + r, length);
-    if (mask.data) {
-      const Element *added = (const Element *)mask.data + r * mask.row_stride;
-      FOR_VECTORS(seen, { store(row + i, n, load(row + i, n) + load(added + i, n)); });
-    }
+    const Element *added = mask.data ? matrix_from(mask, r, 0).data : NULL;
     /* Rounding up to whole vectors, with -inf for the extra columns, avoids partial stores. */
-    int64_t whole = seen / LANES * LANES;
-    if (whole < seen && whole + LANES <= length) {
-      store(row + whole, LANES,
-            choose(first_lanes(seen - whole), load(row + whole, LANES), splat(-INFINITY)));
-      seen = whole + LANES;
-    }
-    Element largest = reduce_row(REDUCE_MAX, seen, row);
-    if (largest == -INFINITY) seen = 0;
-    softmax_row(&(Peak){0}, seen, row, row, largest);
-    FOR_VECTORS(length - seen, { store(row + seen + i, n, (Vec){0}); });
+    int64_t visited = MIN(divide_up(seen, LANES) * LANES, length);
+    Vec top = splat(-INFINITY);
+    FOR_VECTORS(visited, {
+      Vec v = load(row + i, n) * (Element)scale;
+      if (added) v += load(added + i, n);
+      v = choose(first_lanes(MIN(seen - i, LANES)), v, splat(-INFINITY));
+      store(row + i, n, v);
+      top = maximum(top, v);
+    });
+    Element largest = fold_lanes(top, maximum);
+    if (largest == -INFINITY) visited = 0;
+    softmax_row(&(Peak){0}, visited, row, row, largest);
+    FOR_VECTORS(length - visited, { store(row + visited + i, n, (Vec){0}); });
   }
 }
 
 /* softmax: y (g - sum(g y));  log-softmax: g - exp(y) sum(g) */
-static double softmax_backward(bool log, int64_t rows, int64_t length, void *out, const void *grad,
-                               const void *result) {
+static double softmax_backward(bool log, int64_t rows, int64_t length, double scale, void *out,
+                               const void *grad, const void *result) {
   Peak peak = {0};
   for (int64_t at = 0; at < rows * length; at += length) {
     Element *dx = (Element *)out + at;
@@ -72,7 +72,8 @@ static double softmax_backward(bool log, int64_t rows, int64_t length, void *out
         log ? reduce_row(REDUCE_SUM, length, g) : SUM_OVER(length, load(g + i, n) * load(y + i, n));
     FOR_VECTORS(length, {
       Vec gi = load(g + i, n), yi = load(y + i, n);
-      store_watched(&peak, dx + i, n, log ? gi - vexp(yi) * total : yi * (gi - total));
+      store_watched(&peak, dx + i, n,
+                    (Element)scale * (log ? gi - vexp(yi) * total : yi * (gi - total)));
     });
   }
   return bound_of(peak);

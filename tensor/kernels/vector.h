@@ -43,6 +43,13 @@ typedef __m128i Register;
 #endif
 #define SIMD_FLOAT(name) SIMD(JOIN(name, _, PACKED))
 
+/* For a loop whose count is a constant only after inlining, so that its arrays become registers. */
+#ifdef __clang__
+#define UNROLLED _Pragma("clang loop unroll(full)")
+#else
+#define UNROLLED _Pragma("GCC unroll 64")
+#endif
+
 enum { LANES = VECTOR_BYTES / sizeof(Element) };
 
 typedef Element Vec __attribute__((vector_size(VECTOR_BYTES)));
@@ -101,7 +108,7 @@ ALWAYS_INLINE void store(Element *to, int64_t count, Vec v) {
   Element lanes[LANES]; /* AVX2's masked store is slow on AMD */
   memcpy(lanes, &v, sizeof v);
   const Element *from = lanes;
-#pragma GCC unroll 8
+  UNROLLED
   for (int part = LANES / 2; part > 0; part /= 2)
     if (count & part) {
       memcpy(to, from, (size_t)part * sizeof(Element));
@@ -145,10 +152,10 @@ ALWAYS_INLINE Vec minimum(Vec a, Vec b) { return choose((a < b) | is_nan(a), a, 
 
 /* Combines the lanes pairwise, by halves, so that the order is fixed. */
 ALWAYS_INLINE Element fold_lanes(Vec v, Vec (*combine)(Vec, Vec)) {
-#pragma GCC unroll 8
+  UNROLLED
   for (int half = LANES / 2; half > 0; half /= 2) {
     Vec partner = v;
-#pragma GCC unroll 64
+    UNROLLED
     for (int lane = 0; lane < LANES; lane++) partner[lane] = v[lane ^ half];
     v = combine(v, partner);
   }
