@@ -19,7 +19,7 @@ NOT_OPS = {
 }
 
 FLOOR = 0.9
-SECOND_LOOKS, SECOND_LOOK_ROUNDS = 30, 3
+CLOSE, SECOND_LOOK_ROUNDS = 1.05, 7
 
 
 @dataclass
@@ -115,11 +115,11 @@ def both_passes(sides: Sequence[Side], case: Case, seconds: float) -> Iterator[C
 
 
 def look_again(sides: Sequence[Side], cells: Sequence[Cell], seconds: float) -> None:
-    """Among thousands of brief timings the worst are often flukes, so those are taken anew."""
-    slow = [cell for cell in cells if not cell.case.bound_by() and cell.speed_up() < FLOOR]
-    for cell in sorted(slow, key=Cell.speed_up)[:SECOND_LOOKS]:
+    """One brief timing cannot settle a close case, so those are taken anew, in several rounds."""
+    close = [cell for cell in cells if not cell.case.bound_by() and cell.speed_up() < CLOSE]
+    for cell in close:
         prepare(sides, cell.case, cell.backward)
-        again = timed(sides, cell.case, cell.backward, seconds, SECOND_LOOK_ROUNDS)
+        again = timed(sides, cell.case, cell.backward, 2 * seconds, SECOND_LOOK_ROUNDS)
         cell.microseconds = again.microseconds
 
 
