@@ -30,6 +30,7 @@ all_headers = [public_headers, include_directories('.')]
 library_args = [
   '-ffp-contract=fast', # FMA. Never -ffast-math, which would delete the tests for NaN.
   '-fno-math-errno',
+  '-fno-plt', # libmvec is called once for each vector
   '-fno-lto', # the static library is made from finished machine code, below
 ]
 

@@ -60,7 +60,7 @@ typedef struct {
         memcpy(l, t, (size_t)run.count * sizeof *l);                            \
       return;                                                                   \
     }                                                                           \
-    for (int64_t i = 0; i < run.count; i++) {                                   \
+    _Pragma("GCC unroll 4") for (int64_t i = 0; i < run.count; i++) {           \
       int64_t cell = i * run.table_step + index[i * run.index_step] * run.jump; \
       if (scatter)                                                              \
         t[cell] += l[i * run.listed_step];                                      \

@@ -15,8 +15,8 @@ COMPARISON_OP(ge);
 COMPARISON_OP(isnan);
 COMPARISON_OP(isfinite);
 COMPARISON_OP(logical_not);
-static const Op and_op = {"logical_and", POINTWISE(minimum), .types = LOGICAL};
-static const Op or_op = {"logical_or", POINTWISE(maximum), .types = LOGICAL};
+static const Op and_op = {"logical_and", POINTWISE(logical_and), .types = LOGICAL};
+static const Op or_op = {"logical_or", POINTWISE(add), .types = LOGICAL};
 
 Tensor *op_eq(Tensor *a, Tensor *b) { return ELEMENTWISE(&eq_op, a, b); }
 Tensor *op_le(Tensor *a, Tensor *b) { return ELEMENTWISE(&le_op, a, b); }

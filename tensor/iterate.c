@@ -10,6 +10,8 @@
 enum {
   MAX_OPERANDS = MAX_MAP_INPUTS + 1, /* the output is operand 0 */
   BUFFER_BYTES = 16384,
+  UNBUFFERED_TILES = 16, /* at least, for the threads to share */
+  LONGEST_TILE = 1 << 16,
   SHORT_ROW = 24,      /* rows below this are packed together, to save calls of the kernel */
   TRANSPOSED_TILE = 64 /* columns per tile when an operand runs across the rows */
 };
@@ -81,12 +83,16 @@ static void plan_dimensions(Loop *loop, const Tensor *const *tensors) {
 static void plan_tiles(Loop *loop) {
   int last = loop->shape.rank - 1;
   int64_t rows = loop->shape.dim[last - 1], columns = loop->shape.dim[last];
-  int64_t room = BUFFER_BYTES / (int64_t)dtype_size(loop->dtype), widest = room;
+  bool across = false, buffers = columns < SHORT_ROW;
   for (int i = 0; i < loop->count; i++) {
     const int64_t *stride = loop->operands[i].stride;
-    if (stride[last - 1] > 0 && stride[last] > stride[last - 1]) widest = TRANSPOSED_TILE;
+    across |= stride[last - 1] > 0 && stride[last] > stride[last - 1];
+    bool is_one_value = i > 0 && stride[last] == 0 && stride[last - 1] == 0;
+    buffers |= !is_one_value && (stride[last] != 1 || loop->operands[i].dtype != loop->dtype);
   }
-  loop->tile_columns = MIN(columns, widest);
+  int64_t room = BUFFER_BYTES >> dtype_shift(loop->dtype);
+  if (!buffers) room = MAX(room, MIN(rows * columns / UNBUFFERED_TILES, LONGEST_TILE) & -room);
+  loop->tile_columns = MIN(columns, across ? TRANSPOSED_TILE : room);
   loop->tile_rows = rows * columns <= room ? rows : MIN(rows, room / loop->tile_columns);
   loop->row_tiles = loop->tile_rows == rows ? 1 : divide_up(rows, loop->tile_rows);
   loop->column_tiles = loop->tile_columns == columns ? 1 : divide_up(columns, loop->tile_columns);

@@ -10,7 +10,7 @@
 /* The cache may hold this, plus twice the most that the thread has had in use. A loop whose shapes
  * keep changing overflows that and starts afresh; a steady one stays inside it. */
 enum { BASE_BUDGET = 16 << 20 };
-enum { PAGE = 4096, HUGE_BLOCK = 4 << 20 };
+enum { PAGE = 4096, HUGE_BLOCK = 32 << 20 };
 
 static Pool no_pool; /* always empty and always full, so that the inline paths need no NULL test */
 THREAD_LOCAL Pool *thread_pool = &no_pool;

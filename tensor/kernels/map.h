@@ -9,33 +9,46 @@ enum { GROUP = REPEAT_BYTES / sizeof(Element) };
 
 /* The formula on `n` elements, `past` elements after `i`. Spare lanes hold 1, which is on every
  * function's fast path. */
-#define INPUT(j, inputs, past, n) \
-  ((j) < (inputs) ? load_or(data[j] + (i & mask[j]) + (past), n, 1) : (Vec){0})
-#define APPLY(inputs, formula, past, n)                                      \
-  {                                                                          \
-    UNUSED Vec a = INPUT(0, inputs, past, n), b = INPUT(1, inputs, past, n), \
-               c = INPUT(2, inputs, past, n);                                \
-    store_watched(&peak, to + i + (past), n, formula);                       \
-  }
+#define INPUT(j, past, n) \
+  ((j) < inputs ? load_or(data[j] + (i & mask[j]) + (past), n, 1) : (Vec){0})
+#define VALUE(formula, past, n)                                                     \
+  ({                                                                                \
+    UNUSED Vec a = INPUT(0, past, n), b = INPUT(1, past, n), c = INPUT(2, past, n); \
+    formula;                                                                        \
+  })
+#define WRITE(formula, past, n) store_watched(&peak, to + i + (past), n, VALUE(formula, past, n))
 
-/* A cheap formula takes several vectors a turn, or the loop would cost as much as it does. */
-#define MAP(name, inputs, cost, formula)                                                        \
-  static double map_##name(int64_t rows, int64_t count, void *out, int64_t out_stride,          \
-                           const MapInput *in, const double *constants) {                       \
-    UNUSED Vec k0 = splat((Element)constants[0]), k1 = splat((Element)constants[1]),            \
-               k2 = splat((Element)constants[2]);                                               \
-    const Element *data[MAX_MAP_INPUTS] = {0};                                                  \
-    int64_t mask[MAX_MAP_INPUTS] = {0};                                                         \
-    for (int j = 0; j < (inputs); j++) data[j] = in[j].data, mask[j] = in[j].mask;              \
-    Peak peak = {0};                                                                            \
-    for (Element *to = out;; to += out_stride) {                                                \
-      int64_t grouped = (cost) == 1 ? count & -(int64_t)GROUP : 0;                              \
-      for (int64_t i = 0; i < grouped; i += GROUP)                                              \
-        for (int64_t past = 0; past < GROUP; past += LANES) APPLY(inputs, formula, past, LANES) \
-      FOR_VECTORS_FROM(grouped, count, APPLY(inputs, formula, 0, n));                           \
-      if (--rows == 0) return bound_of(peak);                                                   \
-      for (int j = 0; j < (inputs); j++) data[j] += in[j].row_stride;                           \
-    }                                                                                           \
+/* A cheap formula takes several vectors a turn, or the loop would cost as much as it does. Its last
+ * vector overlaps the one before, and is worked out first since the output may be an input. */
+#define CHEAP_ROW(formula)                                                             \
+  do {                                                                                 \
+    int64_t i = count - LANES;                                                         \
+    Vec last = VALUE(formula, 0, LANES);                                               \
+    for (i = 0; i + GROUP < count; i += GROUP)                                         \
+      for (int64_t past = 0; past < GROUP; past += LANES) WRITE(formula, past, LANES); \
+    for (; i + LANES < count; i += LANES) WRITE(formula, 0, LANES);                    \
+    store_watched(&peak, to + count - LANES, LANES, last);                             \
+  } while (0)
+
+#define MAP(name, input_count, cost, formula)                                          \
+  static double map_##name(int64_t rows, int64_t count, void *out, int64_t out_stride, \
+                           const MapInput *in, const double *constants) {              \
+    const int inputs = input_count;                                                    \
+    UNUSED Vec k0 = splat((Element)constants[0]), k1 = splat((Element)constants[1]),   \
+               k2 = splat((Element)constants[2]);                                      \
+    const Element *data[MAX_MAP_INPUTS] = {0};                                         \
+    int64_t mask[MAX_MAP_INPUTS] = {0};                                                \
+    for (int j = 0; j < inputs; j++) data[j] = in[j].data, mask[j] = in[j].mask;       \
+    Peak peak = {0};                                                                   \
+    for (Element *to = out;; to += out_stride) {                                       \
+      OPAQUE(count);                                                                   \
+      if ((cost) == 1 && count >= LANES)                                               \
+        CHEAP_ROW(formula);                                                            \
+      else                                                                             \
+        FOR_VECTORS(count, { WRITE(formula, 0, n); });                                 \
+      if (--rows == 0) return bound_of(peak);                                          \
+      for (int j = 0; j < inputs; j++) data[j] += in[j].row_stride;                    \
+    }                                                                                  \
   }
 
 #if IS_FLOAT

@@ -46,6 +46,7 @@ ALWAYS_INLINE Vec vsqrt(Vec x) { return SIMD_FLOAT(sqrt)(x); }
 
 /* One instruction; NaN in x passes on, NaN in the limit does not. */
 ALWAYS_INLINE Vec at_least(Vec x, Vec limit) { return SIMD_FLOAT(max)(limit, x); }
+ALWAYS_INLINE Vec at_most(Vec x, Vec limit) { return SIMD_FLOAT(min)(limit, x); }
 
 /* libmvec takes a scalar path for -inf, which is half of every masked attention row. */
 ALWAYS_INLINE Vec vexp(Vec x) {
@@ -119,6 +120,7 @@ ALWAYS_INLINE Vec divide_floored(bool want_quotient, Vec a, Vec b) {
 
 #else
 
+ALWAYS_INLINE Vec at_least(Vec x, Vec limit) { return maximum(x, limit); }
 ALWAYS_INLINE Mask is_finite(Vec x) { return ~is_nan(x); }
 
 /* The ops refuse a divisor of 0. Dividing the most negative number by -1 would trap. */

@@ -4,7 +4,7 @@
 
 #include "tensor/kernels/vector.h"
 
-enum { ROW_LEAF = 2048, COLUMN_LEAF = 64, STRIP = 4096 / sizeof(Element) };
+enum { ROW_LEAF = 2048, COLUMN_LEAF = 64, STRIP = 8192 / sizeof(Element) };
 
 ALWAYS_INLINE Vec merge(Reduction kind, Vec a, Vec b) {
   return kind == REDUCE_MAX ? maximum(a, b) : kind == REDUCE_MIN ? minimum(a, b) : a + b;
@@ -28,21 +28,26 @@ ALWAYS_INLINE Vec row_leaf(Reduction kind, int64_t length, const Element *x) {
   return merge(kind, merge(kind, total[0], total[1]), merge(kind, total[2], total[3]));
 }
 
-ALWAYS_INLINE void column_leaf(Reduction kind, int64_t rows, int64_t columns, int64_t row_stride,
-                               Vec *total, const Element *x) {
+ALWAYS_INLINE void absorb_rows(Reduction kind, int rows, bool first, int64_t columns,
+                               int64_t row_stride, Element *total, const Element *x) {
   FOR_VECTORS(columns, {
     bool extreme = kind == REDUCE_MAX || kind == REDUCE_MIN;
-    total[i / LANES] = extreme ? load(x + i, n) : (Vec){0};
+    Vec v = !first ? load(total + i, n) : extreme ? load(x + i, n) : (Vec){0};
+    UNROLLED
+    for (int j = 0; j < rows; j++) v = absorb(kind, v, load(x + j * row_stride + i, n));
+    store(total + i, n, v);
   });
-  int64_t row = 0;
-  for (; row + 4 <= rows; row += 4, x += 4 * row_stride)
-    FOR_VECTORS(columns, {
-      Vec v = total[i / LANES];
-      for (int j = 0; j < 4; j++) v = absorb(kind, v, load(x + j * row_stride + i, n));
-      total[i / LANES] = v;
-    });
-  for (; row < rows; row++, x += row_stride)
-    FOR_VECTORS(columns, { total[i / LANES] = absorb(kind, total[i / LANES], load(x + i, n)); });
+}
+
+/* The first pass takes what is over, and the others four rows each. */
+ALWAYS_INLINE void column_leaf(Reduction kind, int64_t rows, int64_t columns, int64_t row_stride,
+                               Element *total, const Element *x) {
+  int64_t row = (rows - 1) % 4 + 1;
+  UNROLLED
+  for (int over = 1; over <= 4; over++)
+    if (row == over) absorb_rows(kind, over, true, columns, row_stride, total, x);
+  for (; row < rows; row += 4)
+    absorb_rows(kind, 4, false, columns, row_stride, total, x + row * row_stride);
 }
 
 /* Calls an inline function with `kind` as a constant, so that its loops have no branch on it. */
@@ -75,37 +80,43 @@ static void reduce_rows(Reduction kind, int64_t rows, int64_t length, void *out,
 }
 
 static void column_strip(Reduction kind, int64_t rows, int64_t columns, int64_t row_stride,
-                         Vec *total, const Element *x) {
+                         Element *total, const Element *x) {
   if (rows <= COLUMN_LEAF) {
     SPECIALISED(column_leaf, kind, rows, columns, row_stride, total, x);
     return;
   }
   int64_t half = divide_up(rows / 2, COLUMN_LEAF / 2) * (COLUMN_LEAF / 2);
-  Vec rest[STRIP / LANES];
+  _Alignas(VECTOR_BYTES) Element rest[STRIP];
   column_strip(kind, half, columns, row_stride, total, x);
   column_strip(kind, rows - half, columns, row_stride, rest, x + half * row_stride);
-  for (int64_t v = 0; v * LANES < columns; v++) total[v] = merge(kind, total[v], rest[v]);
+  FOR_VECTORS(columns,
+              { store(total + i, n, merge(kind, load(total + i, n), load(rest + i, n))); });
 }
 
 static void reduce_columns(Reduction kind, int64_t rows, int64_t columns, int64_t row_stride,
                            void *out, const void *x) {
-  for (int64_t first = 0; first < columns; first += STRIP) {
-    int64_t width = MIN(STRIP, columns - first);
-    Vec total[STRIP / LANES];
-    column_strip(kind, rows, width, row_stride, total, (const Element *)x + first);
-    memcpy((Element *)out + first, total, (size_t)width * sizeof(Element));
-  }
+  for (int64_t first = 0; first < columns; first += STRIP)
+    column_strip(kind, rows, MIN(STRIP, columns - first), row_stride, (Element *)out + first,
+                 (const Element *)x + first);
 }
 
 /* The sum of a vector expression in `i` and `n`, as in FOR_VECTORS. A long row goes in blocks, to
- * stay accurate. */
-#define SUM_OVER(length, term)                                                           \
-  ({                                                                                     \
-    double blocks = 0;                                                                   \
-    for (int64_t first = 0; first < (length); first += ROW_LEAF) {                       \
-      Vec sum = {0};                                                                     \
-      FOR_VECTORS_FROM(first, MIN(first + ROW_LEAF, length), { sum += only(n, term); }); \
-      blocks += sum_lanes(sum);                                                          \
-    }                                                                                    \
-    (Element) blocks;                                                                    \
+ * stay accurate, and in four running sums, to keep the adders busy. */
+#define SUM_OVER(length, term)                                        \
+  ({                                                                  \
+    double blocks = 0;                                                \
+    for (int64_t first = 0; first < (length);) {                      \
+      const int64_t end = MIN(first + ROW_LEAF, length);              \
+      Vec sums[4] = {0};                                              \
+      while (first + 4 * (int64_t)LANES <= end) {                     \
+        UNROLLED for (int j = 0; j < 4; j++, first += LANES) {        \
+          const int64_t i = first, n = LANES;                         \
+          sums[j] += (term);                                          \
+        }                                                             \
+      }                                                               \
+      FOR_VECTORS_FROM(first, end, { sums[0] += only(n, term); });    \
+      blocks += sum_lanes((sums[0] + sums[1]) + (sums[2] + sums[3])); \
+      first = end;                                                    \
+    }                                                                 \
+    (Element) blocks;                                                 \
   })

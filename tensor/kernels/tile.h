@@ -18,14 +18,6 @@ typedef struct {
   int64_t a_step, a_rows, b_rows, c_rows, start_rows; /* strides */
 } Tile;
 
-/* Keeps the compiler from working out every row's address ahead, in registers that it lacks. */
-#define MOVED(pointer, stride)                \
-  ({                                          \
-    __auto_type moved = (pointer) + (stride); \
-    __asm__("" : "+r"(moved));                \
-    moved;                                    \
-  })
-
 /* `last` is the length of each row's last vector. */
 ALWAYS_INLINE void store_tile(int rows, int vectors, int64_t last, Vec sums[][TILE_VECTORS],
                               Tile tile) {
@@ -34,14 +26,17 @@ ALWAYS_INLINE void store_tile(int rows, int vectors, int64_t last, Vec sums[][TI
       int64_t count = v == vectors - 1 ? last : LANES;
       store(tile.c + v * LANES, count, sums[r][v] + load(tile.start + v * LANES, count));
     }
-    tile.c = MOVED(tile.c, tile.c_rows);
-    tile.start = MOVED(tile.start, tile.start_rows);
+    tile.c += tile.c_rows;
+    tile.start += tile.start_rows;
+    OPAQUE(tile.c);
+    OPAQUE(tile.start);
   }
 }
 
 ALWAYS_INLINE void sum_tile(int rows, int vectors, const Tile *tile) {
   const Element *upper = tile->a, *b = tile->b;
-  const Element *lower = rows > TILE_ROWS ? MOVED(upper, TILE_ROWS * tile->a_rows) : upper;
+  const Element *lower = upper + TILE_ROWS * tile->a_rows;
+  if (rows > TILE_ROWS) OPAQUE(lower);
   Vec sums[TALL_ROWS][TILE_VECTORS] = {0};
   int64_t k = tile->depth;
 #pragma GCC unroll 2

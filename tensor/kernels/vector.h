@@ -50,6 +50,10 @@ typedef __m128i Register;
 #define UNROLLED _Pragma("GCC unroll 64")
 #endif
 
+/* Keeps the compiler from working out ahead of time, in registers that it lacks, all that follows
+ * from a variable. */
+#define OPAQUE(variable) __asm__ volatile("" : "+r"(variable))
+
 enum { LANES = VECTOR_BYTES / sizeof(Element) };
 
 typedef Element Vec __attribute__((vector_size(VECTOR_BYTES)));
