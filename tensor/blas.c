@@ -49,8 +49,7 @@ static void call_blas(const Gemm *p) {
 
 /* OpenBLAS packs both operands first, which pays unless the product is thin. */
 static void multiply(const Gemm *p) {
-  int64_t thin =
-      settings.kernel_tier == GB_KERNELS_AVX512 ? 64 : 128; /* OpenBLAS tunes more for AVX-512 */
+  int64_t thin = settings.kernel_tier == GB_KERNELS_AVX512 ? 256 : 128;
   if (MIN(MIN(p->m, p->n), p->k) <= thin)
     kernels_for(p->dtype)->multiply(p);
   else
