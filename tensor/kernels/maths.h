@@ -10,6 +10,8 @@ ALWAYS_INLINE Vec by_lane(Element (*function)(Element, Element), Vec a, Vec b) {
 
 #if IS_FLOAT
 
+#include "tensor/kernels/exponential.h"
+
 /* libmvec's functions go by their names in the x86-64 vector ABI. */
 #if VECTOR_BYTES == 64
 #define ABI_F32 "_ZGVeN16"
@@ -24,13 +26,10 @@ ALWAYS_INLINE Vec by_lane(Element (*function)(Element, Element), Vec a, Vec b) {
 
 #ifdef ELEMENT_f32
 #define LIBMVEC(signature) __asm__(ABI_F32 signature "f") __attribute__((const))
-#define EXP_IS_ZERO_BELOW (-104.0F)
 #else
 #define LIBMVEC(signature) __asm__(ABI_F64 signature) __attribute__((const))
-#define EXP_IS_ZERO_BELOW (-746.0)
 #endif
 
-Vec libmvec_exp(Vec) LIBMVEC("v_exp");
 Vec vlog(Vec) LIBMVEC("v_log");
 Vec vlog1p(Vec) LIBMVEC("v_log1p");
 Vec vtanh(Vec) LIBMVEC("v_tanh");
@@ -40,19 +39,7 @@ Vec vcos(Vec) LIBMVEC("v_cos");
 Vec vacos(Vec) LIBMVEC("v_acos");
 Vec vpow(Vec, Vec) LIBMVEC("vv_pow");
 
-#define CONSTANT(value) ((Element)(value))
-
 ALWAYS_INLINE Vec vsqrt(Vec x) { return SIMD_FLOAT(sqrt)(x); }
-
-/* One instruction; NaN in x passes on, NaN in the limit does not. */
-ALWAYS_INLINE Vec at_least(Vec x, Vec limit) { return SIMD_FLOAT(max)(limit, x); }
-ALWAYS_INLINE Vec at_most(Vec x, Vec limit) { return SIMD_FLOAT(min)(limit, x); }
-
-/* libmvec takes a scalar path for -inf, which is half of every masked attention row. */
-ALWAYS_INLINE Vec vexp(Vec x) {
-  Mask matters = ~(x < EXP_IS_ZERO_BELOW);
-  return zero_unless(matters, libmvec_exp(zero_unless(matters, x)));
-}
 
 ALWAYS_INLINE Mask is_finite(Vec x) { return magnitude(x) < INFINITY; }
 ALWAYS_INLINE Mask is_above(Vec x, Vec limit) { return (x > limit) | (limit == -INFINITY); }
@@ -107,10 +94,9 @@ static Element floored_quotient(Element a, Element b) {
 /* With FMA, a - q b is exact for the whole number q nearest to a / b, as long as q is small. */
 ALWAYS_INLINE Vec divide_floored(bool want_quotient, Vec a, Vec b) {
 #ifdef __FMA__
-  const Element rounder = sizeof(Element) == 4 ? CONSTANT(0x1.8p23) : CONSTANT(0x1.8p52);
   Vec ratio = a / b;
-  if (all_lanes((magnitude(ratio) < rounder / 8) & is_finite(b))) {
-    Vec quotient = (ratio + rounder) - rounder, rest = SIMD_FLOAT(fnmadd)(quotient, b, a);
+  if (all_lanes((magnitude(ratio) < ROUNDER / 8) & is_finite(b))) {
+    Vec quotient = (ratio + ROUNDER) - ROUNDER, rest = SIMD_FLOAT(fnmadd)(quotient, b, a);
     Mask wrong_side = (rest != 0) & ((rest < 0) ^ (b < 0));
     return want_quotient ? quotient - truth(wrong_side) : rest + zero_unless(wrong_side, b);
   }
@@ -120,7 +106,6 @@ ALWAYS_INLINE Vec divide_floored(bool want_quotient, Vec a, Vec b) {
 
 #else
 
-ALWAYS_INLINE Vec at_least(Vec x, Vec limit) { return maximum(x, limit); }
 ALWAYS_INLINE Mask is_finite(Vec x) { return ~is_nan(x); }
 
 /* The ops refuse a divisor of 0. Dividing the most negative number by -1 would trap. */

@@ -154,6 +154,14 @@ ALWAYS_INLINE Mask is_nan(Vec v) { return (void)v, (Mask){0}; }
 ALWAYS_INLINE Vec maximum(Vec a, Vec b) { return choose((a > b) | is_nan(a), a, b); }
 ALWAYS_INLINE Vec minimum(Vec a, Vec b) { return choose((a < b) | is_nan(a), a, b); }
 
+#if IS_FLOAT
+/* One instruction; NaN in x passes on, NaN in the limit does not. */
+ALWAYS_INLINE Vec at_least(Vec x, Vec limit) { return SIMD_FLOAT(max)(limit, x); }
+ALWAYS_INLINE Vec at_most(Vec x, Vec limit) { return SIMD_FLOAT(min)(limit, x); }
+#else
+ALWAYS_INLINE Vec at_least(Vec x, Vec limit) { return maximum(x, limit); }
+#endif
+
 /* Combines the lanes pairwise, by halves, so that the order is fixed. */
 ALWAYS_INLINE Element fold_lanes(Vec v, Vec (*combine)(Vec, Vec)) {
   UNROLLED

@@ -1,7 +1,8 @@
-/* Long sums and random numbers. */
+/* Long sums, exp and random numbers. */
 #include "support.h"
 #include "table.h"
 
+#include <float.h>
 #include <stdlib.h>
 
 /* Adding in order would stop at 2^24. */
@@ -20,6 +21,32 @@ TEST(a_long_leading_dimension_sums_accurately) {
     gb_set_threads(1 + tier % 2);
     assert_close(gb_sum_dim(ones, 0, false), DOUBLES(17e6, 17e6), 0);
     assert_close(gb_sum_dim(tenths, 0, false), DOUBLES(1e5, 1e5, 1e5), 1e-6);
+  }
+}
+
+/* The error is under an epsilon of the exact value, or for a subnormal, under the smallest one. */
+static void check_exp(gb_dtype type, double from, double to, double epsilon, double least_normal) {
+  enum { POINTS = 40001 };
+  gb_tensor *steps = gb_cast(gb_arange(0, POINTS, 1), GB_F64);
+  gb_tensor *x =
+      gb_cast(gb_add(gb_mul(steps, gb_scalar((to - from) / (POINTS - 1))), gb_scalar(from)), type);
+  TEMPORARIES;
+  Array in = array_of(x), out = array_of(gb_exp(x));
+  for (int i = 0; i < POINTS; i++) {
+    long double exact = expl(in.values[i]);
+    long double error = fabsl(out.values[i] - exact) / fmaxl(exact, least_normal) / epsilon;
+    if (!(error <= 1)) fail_msg("at %.17g the error is %.2Lf epsilons", in.values[i], error);
+  }
+}
+
+TEST(exp_is_right_to_the_last_place_from_underflow_to_overflow) {
+  for (int tier = 0; use_tier(tier); tier++) {
+    check_exp(GB_F32, -110, 88.72, FLT_EPSILON, FLT_MIN);
+    check_exp(GB_F64, -750, 709.78, DBL_EPSILON, DBL_MIN);
+    assert_close(gb_exp(FLOATS(0, 88.73F, 1e30F, INFINITY, -1e30F, -INFINITY, NAN)),
+                 FLOATS(1, INFINITY, INFINITY, INFINITY, 0, 0, NAN), 0);
+    assert_close(gb_exp(DOUBLES(0, 709.79, 1e300, INFINITY, -1e300, -INFINITY, NAN)),
+                 DOUBLES(1, INFINITY, INFINITY, INFINITY, 0, 0, NAN), 0);
   }
 }
 
@@ -109,6 +136,7 @@ TEST(a_seed_gives_the_same_numbers_on_any_tier_and_thread_count) {
 }
 
 RUN_CASES(CASE(a_hundred_million_ones_sum_to_that), CASE(a_long_leading_dimension_sums_accurately),
+          CASE(exp_is_right_to_the_last_place_from_underflow_to_overflow),
           CASE(uniform_numbers_have_the_right_moments), CASE(normal_numbers_have_the_right_moments),
           CASE(random_integers_fill_their_range_evenly),
           CASE(dropout_keeps_the_right_share_and_rescales),
