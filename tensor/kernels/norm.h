@@ -5,19 +5,22 @@
 #include "tensor/kernels/maths.h"
 #include "tensor/kernels/reduce.h"
 
+/* Of each row in a batch. */
 typedef struct {
-  Element mean, inverse_deviation;
-} RowStatistics;
+  Element mean[LANES], inverse_deviation[LANES];
+} Statistics;
 
-ALWAYS_INLINE RowStatistics statistics_of(const NormRows *norm, const Element *x) {
+ALWAYS_INLINE void find_statistics(Statistics *out, const NormRows *norm, int64_t rows,
+                                   const Element *x) {
   int64_t length = norm->length;
-  Element mean = norm->centred ? reduce_row(REDUCE_SUM, length, x) / (Element)length : 0;
-  Element squares = SUM_OVER(length, (load(x + i, n) - mean) * (load(x + i, n) - mean));
-  return (RowStatistics){mean, 1 / LIBM(sqrt)(squares / (Element)length + (Element)norm->eps)};
-}
-
-ALWAYS_INLINE Vec standardised(RowStatistics row, Vec x) {
-  return (x - row.mean) * row.inverse_deviation;
+  for (int64_t r = 0; r < rows; r++)
+    out->mean[r] =
+        norm->centred ? reduce_row(REDUCE_SUM, length, x + r * length) / (Element)length : 0;
+  for (int64_t r = 0; r < rows; r++, x += length) {
+    Element mean = out->mean[r];
+    Element squares = SUM_OVER(length, (load(x + i, n) - mean) * (load(x + i, n) - mean));
+    out->inverse_deviation[r] = 1 / LIBM(sqrt)(squares / (Element)length + (Element)norm->eps);
+  }
 }
 
 ALWAYS_INLINE Vec weighted(const Element *weight, int64_t i, int64_t n, Vec v) {
@@ -25,42 +28,51 @@ ALWAYS_INLINE Vec weighted(const Element *weight, int64_t i, int64_t n, Vec v) {
 }
 
 static double norm(const NormRows *norm, int64_t rows, void *out, const void *in) {
-  const Element *weight = norm->weight, *bias = norm->bias;
+  const Element *weight = norm->weight, *bias = norm->bias, *x = in;
+  Element *y = out;
   int64_t length = norm->length;
   Peak peak = {0};
-  for (int64_t at = 0; at < rows * length; at += length) {
-    const Element *x = (const Element *)in + at;
-    RowStatistics row = statistics_of(norm, x);
-    FOR_VECTORS(length, {
-      Vec y = weighted(weight, i, n, standardised(row, load(x + i, n)));
-      store_watched(&peak, (Element *)out + at + i, n, bias ? y + load(bias + i, n) : y);
-    });
-  }
+  FOR_ROW_BATCHES(rows, length, {
+    Statistics of;
+    find_statistics(&of, norm, batch, x);
+    for (int64_t r = 0; r < batch; r++, x += length, y += length) {
+      const Element mean = of.mean[r], scale = of.inverse_deviation[r];
+      FOR_VECTORS(length, {
+        Vec v = weighted(weight, i, n, (load(x + i, n) - mean) * scale);
+        store_watched(&peak, y + i, n, bias ? v + load(bias + i, n) : v);
+      });
+    }
+  });
   return bound_of(peak);
 }
 
 /* With z the standardised row and h = g w: dx = (h - mean(h) - z mean(h z)) / deviation */
-static double norm_backward(const NormRows *norm, int64_t rows, void *dx, void *dweight,
+static double norm_backward(const NormRows *norm, int64_t rows, void *out, void *dweight,
                             void *dbias, const void *grad, const void *in) {
-  const Element *weight = norm->weight;
-  Element *dw = dweight, *db = dbias;
+  const Element *weight = norm->weight, *x = in, *g = grad;
+  Element *dx = out, *dw = dweight, *db = dbias;
   int64_t length = norm->length;
   Peak peak = {0};
-  for (int64_t at = 0; at < rows * length; at += length) {
-    const Element *x = (const Element *)in + at, *g = (const Element *)grad + at;
-    RowStatistics row = statistics_of(norm, x);
-    Element shift = norm->centred ? SUM_OVER(length, weighted(weight, i, n, load(g + i, n))) : 0;
-    Element tilt = SUM_OVER(length, weighted(weight, i, n, load(g + i, n)) *
-                                        standardised(row, load(x + i, n)));
-    shift /= (Element)length;
-    tilt /= (Element)length;
-    FOR_VECTORS(length, {
-      Vec z = standardised(row, load(x + i, n)), gi = load(g + i, n);
-      store(dw + i, n, load(dw + i, n) + gi * z);
-      store(db + i, n, load(db + i, n) + gi);
-      store_watched(&peak, (Element *)dx + at + i, n,
-                    (weighted(weight, i, n, gi) - shift - z * tilt) * row.inverse_deviation);
-    });
-  }
+  FOR_ROW_BATCHES(rows, length, {
+    Statistics of;
+    find_statistics(&of, norm, batch, x);
+    Element shifts[LANES], tilts[LANES];
+    for (int64_t r = 0, at = 0; r < batch; r++, at += length) {
+      const Element mean = of.mean[r], scale = of.inverse_deviation[r];
+      shifts[r] = norm->centred ? SUM_OVER(length, weighted(weight, i, n, load(g + at + i, n))) : 0;
+      tilts[r] = SUM_OVER(length, weighted(weight, i, n, load(g + at + i, n)) *
+                                      ((load(x + at + i, n) - mean) * scale));
+    }
+    for (int64_t r = 0; r < batch; r++, x += length, g += length, dx += length) {
+      const Element mean = of.mean[r], scale = of.inverse_deviation[r];
+      const Element shift = shifts[r] / (Element)length, tilt = tilts[r] / (Element)length;
+      FOR_VECTORS(length, {
+        Vec z = (load(x + i, n) - mean) * scale, gi = load(g + i, n);
+        store(dw + i, n, load(dw + i, n) + gi * z);
+        store(db + i, n, load(db + i, n) + gi);
+        store_watched(&peak, dx + i, n, (weighted(weight, i, n, gi) - shift - z * tilt) * scale);
+      });
+    }
+  });
   return bound_of(peak);
 }

@@ -25,8 +25,6 @@ typedef struct {
   bool packed;  /* b lies as panels a tile wide, one after another */
 } Block;
 
-ALWAYS_INLINE int64_t whole_vectors(int64_t count) { return (count + LANES - 1) & -(int64_t)LANES; }
-
 /* Some rows of a start, in a form that a tile can load. */
 ALWAYS_INLINE Matrix loadable(Matrix start, int64_t first, int64_t rows,
                               Vec repeated[][TILE_VECTORS]) {

@@ -105,18 +105,27 @@ static void reduce_columns(Reduction kind, int64_t rows, int64_t columns, int64_
 #define SUM_OVER(length, term)                                        \
   ({                                                                  \
     double blocks = 0;                                                \
-    for (int64_t first = 0; first < (length);) {                      \
-      const int64_t end = MIN(first + ROW_LEAF, length);              \
+    for (int64_t done = 0; done < (length);) {                        \
+      const int64_t end = MIN(done + ROW_LEAF, length);               \
       Vec sums[4] = {0};                                              \
-      while (first + 4 * (int64_t)LANES <= end) {                     \
-        UNROLLED for (int j = 0; j < 4; j++, first += LANES) {        \
-          const int64_t i = first, n = LANES;                         \
+      while (done + 4 * (int64_t)LANES <= end) {                      \
+        UNROLLED for (int j = 0; j < 4; j++, done += LANES) {         \
+          const int64_t i = done, n = LANES;                          \
           sums[j] += (term);                                          \
         }                                                             \
       }                                                               \
-      FOR_VECTORS_FROM(first, end, { sums[0] += only(n, term); });    \
+      FOR_VECTORS_FROM(done, end, { sums[0] += only(n, term); });     \
       blocks += sum_lanes((sums[0] + sums[1]) + (sums[2] + sums[3])); \
-      first = end;                                                    \
+      done = end;                                                     \
     }                                                                 \
     (Element) blocks;                                                 \
   })
+
+/* Each pass over a short row waits for the sum from the pass before. So the statements take `batch`
+ * rows from row `first`, at most LANES and few enough to stay in cache, one pass at a time. */
+#define FOR_ROW_BATCHES(rows, length, ...)                                                      \
+  for (int64_t first = 0, most = MAX(MIN(ROW_LEAF / MAX(length, 1), LANES), 1); first < (rows); \
+       first += most) {                                                                         \
+    const int64_t batch = MIN(most, (rows)-first);                                              \
+    __VA_ARGS__                                                                                 \
+  }

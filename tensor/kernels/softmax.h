@@ -4,61 +4,81 @@
 #include "tensor/kernels/maths.h"
 #include "tensor/kernels/reduce.h"
 
-ALWAYS_INLINE Element sum_of_exponentials(bool keep, int64_t length, Element *out, const Element *x,
-                                          Element largest) {
-  return SUM_OVER(length, ({
-                    Vec e = vexp(load_or(x + i, n, largest) - largest);
-                    if (keep) store(out + i, n, e);
-                    e;
-                  }));
+/* It may miss a NaN, which spoils the row's sum anyway. */
+ALWAYS_INLINE Element largest_of(int64_t length, const Element *x) {
+  Vec top = splat(-INFINITY), other = top;
+  FOR_VECTORS(length, {
+    Vec next = at_least(other, load_or(x + i, n, -INFINITY));
+    other = top;
+    top = next;
+  });
+  return fold_lanes(at_least(top, other), at_least);
 }
 
-ALWAYS_INLINE void softmax_row(Peak *peak, int64_t length, Element *out, const Element *x,
-                               Element largest) {
-  Element scale = 1 / sum_of_exponentials(true, length, out, x, largest);
-  FOR_VECTORS(length, { store_watched(peak, out + i, n, load(out + i, n) * scale); });
-}
+typedef enum { SOFTMAX, LOG_SOFTMAX, SOFTMAX_OR_ZEROS } SoftmaxKind;
 
-ALWAYS_INLINE void log_softmax_row(Peak *peak, int64_t length, Element *out, const Element *x,
-                                   Element largest) {
-  Vec log_total = vlog(splat(sum_of_exponentials(false, length, out, x, largest)));
-  FOR_VECTORS(length, { store_watched(peak, out + i, n, load(x + i, n) - largest - log_total); });
+/* The rows lie `stride` apart. */
+ALWAYS_INLINE void softmax_batch(SoftmaxKind kind, Peak *peak, int64_t rows, int64_t length,
+                                 int64_t stride, Element *out, const Element *x) {
+  Element shifts[LANES], totals[LANES];
+  for (int64_t r = 0; r < rows; r++) {
+    shifts[r] = largest_of(length, x + r * stride);
+    if (kind == SOFTMAX_OR_ZEROS && shifts[r] == -INFINITY) shifts[r] = 0;
+  }
+  for (int64_t r = 0, at = 0; r < rows; r++, at += stride) {
+    const Element shift = shifts[r];
+    totals[r] = SUM_OVER(length, ({
+                           Vec e = vexp(load(x + at + i, n) - shift);
+                           if (kind != LOG_SOFTMAX) store(out + at + i, n, e);
+                           e;
+                         }));
+  }
+  Vec total = load_or(totals, rows, 1);
+  store(totals, LANES, kind == LOG_SOFTMAX ? vlog(total) : zero_unless(total != 0, 1 / total));
+  Peak watched = *peak;
+  for (int64_t r = 0, at = 0; r < rows; r++, at += stride) {
+    const Element shift = shifts[r], factor = totals[r];
+    FOR_VECTORS(length, {
+      store_watched(&watched, out + at + i, n,
+                    kind == LOG_SOFTMAX ? load(x + at + i, n) - shift - factor
+                                        : load(out + at + i, n) * factor);
+    });
+  }
+  *peak = watched;
 }
 
 static double softmax(bool log, int64_t rows, int64_t length, void *out, const void *x) {
   Peak peak = {0};
-  for (int64_t at = 0; at < rows * length; at += length) {
-    const Element *row = (const Element *)x + at;
-    Element largest = reduce_row(REDUCE_MAX, length, row);
+  FOR_ROW_BATCHES(rows, length, {
+    Element *to = (Element *)out + first * length;
+    const Element *from = (const Element *)x + first * length;
     if (log)
-      log_softmax_row(&peak, length, (Element *)out + at, row, largest);
+      softmax_batch(LOG_SOFTMAX, &peak, batch, length, length, to, from);
     else
-      softmax_row(&peak, length, (Element *)out + at, row, largest);
-  }
+      softmax_batch(SOFTMAX, &peak, batch, length, length, to, from);
+  });
   return bound_of(peak);
 }
 
 static void masked_softmax(int64_t rows, int64_t length, int64_t visible, double scale,
                            void *scores, Matrix mask) {
-  for (int64_t r = 0; r < rows; r++) {
-    Element *row = (Element *)scores + r * length;
-    int64_t seen = MIN(visible + r, length);
-    const Element *added = mask.data ? matrix_from(mask, r, 0).data : NULL;
-    /* Rounding up to whole vectors, with -inf for the extra columns, avoids partial stores. */
-    int64_t visited = MIN(divide_up(seen, LANES) * LANES, length);
-    Vec top = splat(-INFINITY);
-    FOR_VECTORS(visited, {
-      Vec v = load(row + i, n) * (Element)scale;
-      if (added) v += load(added + i, n);
-      v = choose(first_lanes(MIN(seen - i, LANES)), v, splat(-INFINITY));
-      store(row + i, n, v);
-      top = maximum(top, v);
-    });
-    Element largest = fold_lanes(top, maximum);
-    if (largest == -INFINITY) visited = 0;
-    softmax_row(&(Peak){0}, visited, row, row, largest);
-    FOR_VECTORS(length - visited, { store(row + visited + i, n, (Vec){0}); });
-  }
+  FOR_ROW_BATCHES(rows, length, {
+    /* A batch's rows all run to the same whole vector, with -inf for what they do not see. */
+    int64_t visited = MIN(whole_vectors(visible + first + batch - 1), length);
+    for (int64_t r = first; r < first + batch; r++) {
+      Element *row = (Element *)scores + r * length;
+      const Element *added = mask.data ? matrix_from(mask, r, 0).data : NULL;
+      FOR_VECTORS(visited, {
+        Vec v = load(row + i, n) * (Element)scale;
+        if (added) v += load(added + i, n);
+        Mask seen = first_lanes(MAX(MIN(visible + r - i, LANES), 0));
+        store(row + i, n, choose(seen, v, splat(-INFINITY)));
+      });
+      FOR_VECTORS(length - visited, { store(row + visited + i, n, (Vec){0}); });
+    }
+    Element *start = (Element *)scores + first * length;
+    softmax_batch(SOFTMAX_OR_ZEROS, &(Peak){0}, batch, visited, length, start, start);
+  });
 }
 
 /* softmax: y (g - sum(g y));  log-softmax: g - exp(y) sum(g) */

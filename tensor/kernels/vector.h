@@ -59,6 +59,8 @@ enum { LANES = VECTOR_BYTES / sizeof(Element) };
 typedef Element Vec __attribute__((vector_size(VECTOR_BYTES)));
 typedef Bits Mask __attribute__((vector_size(VECTOR_BYTES))); /* all ones or all zeros per lane */
 
+ALWAYS_INLINE int64_t whole_vectors(int64_t count) { return (count + LANES - 1) & -(int64_t)LANES; }
+
 ALWAYS_INLINE Vec splat(Element value) { return value - (Vec){0}; }
 
 ALWAYS_INLINE Vec choose(Mask mask, Vec a, Vec b) {
