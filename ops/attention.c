@@ -14,7 +14,8 @@ static Tensor *composed_weights(const Attention *attention, Tensor *q, Tensor *k
   if (!scores || scores->numel == 0) return scores;
   const int64_t *last = scores->shape.dim + scores->shape.rank - 2;
   if (attention->causal)
-    scores = op_where(lower_triangle(last[0], last[1], 0), scores, scalar(-INFINITY));
+    scores = op_where(op_tril(tensor_full(GB_BOOL, &GB_SHAPE(last[0], last[1]), 1), 0), scores,
+                      scalar(-INFINITY));
   Tensor *blind = op_eq(reduce_values(scores, REDUCE_MAX, last_dim(scores)), scalar(-INFINITY));
   return op_where(blind, scalar(0), op_softmax(op_where(blind, scalar(0), scores), -1, false));
 }

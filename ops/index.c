@@ -1,7 +1,7 @@
 /* gather and scatter_add, each the other's derivative. index_select and embedding are gathers whose
  * index is repeated, with stride 0, over the other dimensions. */
 #include "ops/ops.h"
-#include "tensor/parallel.h"
+#include "tensor/lookup.h"
 
 #include <string.h>
 
@@ -35,80 +35,6 @@ bool check_indices(const Tensor *index, int64_t limit, const int64_t *exempt, co
   return false;
 }
 
-/* Pairs each element of `listed`, which has the index's shape, with one of `table`. The last
- * dimension is the inner loop. */
-typedef struct {
-  Tensor *table, *listed;
-  const Tensor *index;
-  int dim;
-  bool scatter;
-} Pairing;
-
-typedef struct {
-  int64_t count;
-  int64_t table_step, jump, listed_step, index_step;
-} Run;
-
-#define RUN_AS(Type)                                                            \
-  do {                                                                          \
-    Type *restrict t = table, *restrict l = listed;                             \
-    if (run.index_step == 0 && run.table_step == 1 && run.listed_step == 1) {   \
-      t += *index * run.jump;                                                   \
-      if (scatter)                                                              \
-        for (int64_t i = 0; i < run.count; i++) t[i] += l[i];                   \
-      else                                                                      \
-        memcpy(l, t, (size_t)run.count * sizeof *l);                            \
-      return;                                                                   \
-    }                                                                           \
-    _Pragma("GCC unroll 4") for (int64_t i = 0; i < run.count; i++) {           \
-      int64_t cell = i * run.table_step + index[i * run.index_step] * run.jump; \
-      if (scatter)                                                              \
-        t[cell] += l[i * run.listed_step];                                      \
-      else                                                                      \
-        l[i * run.listed_step] = t[cell];                                       \
-    }                                                                           \
-  } while (0)
-
-static void pair_run(gb_dtype dtype, bool scatter, Run run, void *table, void *listed,
-                     const int64_t *index) {
-  if (dtype == GB_F32)
-    RUN_AS(float);
-  else if (dtype == GB_F64)
-    RUN_AS(double);
-  else if (dtype == GB_I64)
-    RUN_AS(uint64_t);
-  else
-    RUN_AS(bool);
-}
-
-static double pair_rows(const void *context, int part, int64_t begin, int64_t end) {
-  (void)part;
-  const Pairing *p = context;
-  gb_shape rows = p->index->shape;
-  int last = --rows.rank;
-  int64_t table_stride[MAX_RANK], at[MAX_RANK] = {0};
-  memcpy(table_stride, p->table->stride, sizeof table_stride);
-  table_stride[p->dim] = 0;
-  Run run = {rows.dim[last], table_stride[last], p->table->stride[p->dim], p->listed->stride[last],
-             p->index->stride[last]};
-  index_at(&rows, begin, at);
-  for (int64_t row = begin; row < end; row++, next_index(&rows, at))
-    pair_run(p->table->dtype, p->scatter, run,
-             element_at(p->table, offset_of(last, table_stride, at)),
-             element_at(p->listed, offset_of(last, p->listed->stride, at)),
-             element_at(p->index, offset_of(last, p->index->stride, at)));
-  return 0;
-}
-
-/* Rows of a scatter meet in the table unless it runs along them, so only then are they split. */
-static void pair_up(Pairing p) {
-  if (p.index->numel == 0) return;
-  int last = p.index->shape.rank - 1;
-  bool independent = !p.scatter || p.dim == last;
-  parallel_for(shape_span(&p.index->shape, 0, last), independent ? p.index->shape.dim[last] : 0,
-               pair_rows, &p);
-}
-
 static Tensor *op_scatter_add(Tensor *x, int dim, Tensor *index, Tensor *source);
 
 static Tensor *gather_derivative(Backprop *b, int input) {
@@ -136,7 +62,8 @@ Tensor *op_gather(Tensor *x, int dim, Tensor *index) {
   Tensor *out = x && index ? tensor_new(x->dtype, &index->shape) : NULL;
   if (!out) return NULL;
   out->is_scalar = x->is_scalar;
-  pair_up((Pairing){x, out, index, dim, false});
+  if (!gather_into(out, x, dim, index) && !check_indices(index, x->shape.dim[dim], NULL, "index"))
+    return NULL;
   return record_gather(out, x, dim, index);
 }
 
@@ -167,9 +94,11 @@ static const Op scatter_op = {
 
 /* `source` has the index's shape. */
 static Tensor *op_scatter_add(Tensor *x, int dim, Tensor *index, Tensor *source) {
-  Tensor *out = x && index && source ? tensor_copy(x, x->dtype) : NULL;
+  Tensor *out = x && index && source ? tensor_new(x->dtype, &x->shape) : NULL;
   if (!out) return NULL;
-  pair_up((Pairing){out, source, index, dim, true});
+  if (!scatter_into(out, x, dim, index, source) &&
+      !check_indices(index, x->shape.dim[dim], NULL, "index"))
+    return NULL;
   double bound = bound_of_tensor(x) + 2 * bound_of_tensor(source) * (double)index->shape.dim[dim];
   return RECORD(&scatter_op, with_bound(out, estimated_bound(bound)), &dim, x, index, source);
 }
@@ -187,10 +116,10 @@ static bool check_index_fits(const Tensor *index, const Tensor *x, int free_dim,
              SHAPE_TEXT(index->shape), name, SHAPE_TEXT(x->shape));
 }
 
+/* The loops check the index's values as they go. */
 static bool check_index_into(const Tensor *x, int *dim, const Tensor *index) {
   return x && index && check_dim(dim, x->shape.rank, &x->shape) &&
-         check_index_fits(index, x, *dim, "input") &&
-         check_indices(index, x->shape.dim[*dim], NULL, "index");
+         check_index_fits(index, x, *dim, "input") && require_dtype(index, GB_I64, "index");
 }
 
 static Tensor *gather(Tensor *x, int dim, Tensor *index) {

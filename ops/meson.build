@@ -19,5 +19,6 @@ sources += files(
   'select.c',
   'shape.c',
   'softmax.c',
+  'triangle.c',
   'unary.c',
 )

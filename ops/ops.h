@@ -21,7 +21,9 @@ Tensor *op_or(Tensor *a, Tensor *b);
 Tensor *op_isnan(Tensor *x);
 Tensor *op_isfinite(Tensor *x);
 Tensor *op_where(Tensor *condition, Tensor *a, Tensor *b);
-Tensor *lower_triangle(int64_t rows, int64_t columns, int64_t diagonal); /* a bool mask */
+
+/* triangle.c */
+Tensor *op_tril(Tensor *x, int64_t diagonal);
 
 /* unary.c */
 Tensor *op_exp(Tensor *x);

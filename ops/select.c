@@ -2,7 +2,6 @@
 #include "ops/unary.h"
 
 #include <float.h>
-#include <string.h>
 
 #define COMPARISON_OP(name) \
   static const Op name##_op = {#name, POINTWISE(name), .types = COMPARISON}
@@ -72,25 +71,6 @@ static Tensor *masked_fill(Tensor *x, Tensor *mask, double value) {
 }
 PUBLIC_OP(masked_fill, TAKES(gb_tensor *x, gb_tensor *mask, double value),
           masked_fill(arg(x), arg(mask), value))
-
-Tensor *lower_triangle(int64_t rows, int64_t columns, int64_t diagonal) {
-  Tensor *mask = tensor_zeros(GB_BOOL, &GB_SHAPE(rows, columns));
-  diagonal = MAX(MIN(diagonal, columns), -rows);
-  for (int64_t row = 0; mask && columns && row < rows; row++)
-    memset(mask->data + row * columns, true, (size_t)MAX(MIN(row + diagonal + 1, columns), 0));
-  return mask;
-}
-
-static Tensor *tril(Tensor *x, int64_t diagonal) {
-  if (!x) return NULL;
-  if (x->shape.rank < 2)
-    return FAIL(GB_ERR_SHAPE, "shape %s needs two dimensions or more.", SHAPE_TEXT(x->shape));
-  if (x->numel == 0) return op_clone(x);
-  const int64_t *last = x->shape.dim + x->shape.rank - 2;
-  return op_where(lower_triangle(last[0], last[1], diagonal), x,
-                  tensor_zeros(x->dtype, &SCALAR_SHAPE));
-}
-PUBLIC_OP(tril, TAKES(gb_tensor *x, int64_t diagonal), tril(arg(x), diagonal))
 
 /* The share of a gradient that goes to the second input as the larger of the last two: half at a
  * tie. */

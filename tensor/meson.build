@@ -4,6 +4,7 @@ sources += files(
   'handle.c',
   'iterate.c',
   'kernels.c',
+  'lookup.c',
   'parallel.c',
   'pool.c',
   'print.c',

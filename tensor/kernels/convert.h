@@ -82,15 +82,17 @@ static void copy_short_rows(int64_t rows, int64_t columns, Matrix to, Matrix fro
   for (int64_t row = 0, last = columns - LANES; row < rows; row++) {
     Element *out = matrix_from(to, row, 0).data;
     const Element *in = matrix_from(from, row, 0).data;
-    for (int64_t i = 0; i < columns; i += LANES)
-      store(out + MIN(i, last), LANES, load(in + MIN(i, last), LANES));
+    if (columns < LANES)
+      store(out, columns, load(in, columns));
+    else
+      for (int64_t i = 0; i < columns; i += LANES)
+        store(out + MIN(i, last), LANES, load(in + MIN(i, last), LANES));
   }
 }
 
 /* The conversion from this type itself, which transposes in small squares. */
 static void copy_elements(int64_t rows, int64_t columns, Matrix to, Matrix from) {
-  if (to.column_stride == 1 && from.column_stride == 1 && columns >= LANES &&
-      columns <= 8 * (int64_t)LANES) {
+  if (to.column_stride == 1 && from.column_stride == 1 && columns <= 8 * (int64_t)LANES) {
     copy_short_rows(rows, columns, to, from);
     return;
   }

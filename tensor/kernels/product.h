@@ -25,21 +25,11 @@ typedef struct {
   bool packed;  /* b lies as panels a tile wide, one after another */
 } Block;
 
-/* Some rows of a start, in a form that a tile can load. */
-ALWAYS_INLINE Matrix loadable(Matrix start, int64_t first, int64_t rows,
-                              Vec repeated[][TILE_VECTORS]) {
-  static const Vec zeros[TILE_VECTORS];
-  if (!start.data) return (Matrix){(void *)zeros};
-  if (start.column_stride) return matrix_from(start, first, 0);
-  for (int64_t r = 0; r < rows; r++)
-    for (int v = 0; v < TILE_VECTORS; v++)
-      repeated[r][v] = splat(*(Element *)matrix_from(start, first + r, 0).data);
-  return (Matrix){repeated, TILE_COLUMNS};
-}
-
 static void multiply_block(const Block *given) {
+  static const Vec zeros[TILE_VECTORS];
   const Block block = *given;
-  Vec repeated[TALL_ROWS][TILE_VECTORS];
+  const Matrix start =
+      block.start.data && block.start.column_stride ? block.start : (Matrix){(void *)zeros};
   /* Columns of a that lie far apart evict each other, so a wide block gathers them first. */
   _Alignas(VECTOR_BYTES) Element strip[SHALLOW_DEPTH][MAX(LANES, 8)];
   bool gathers = block.a.column_stride != 1 && block.a.row_stride == 1 &&
@@ -48,21 +38,23 @@ static void multiply_block(const Block *given) {
                gathers ? COUNT_OF(*strip) : block.a.column_stride,
                block.a.row_stride,
                block.b.row_stride,
-               block.c.row_stride};
+               block.c.row_stride,
+               start.row_stride,
+               block.start.row_stride};
   for (int64_t row = 0, rows; row < block.rows; row += rows) {
     rows = tile_height(block.rows - row, block.columns);
     const Element *a = matrix_from(block.a, row, 0).data;
     for (int64_t k = 0; gathers && k < block.depth; k++, a += block.a.column_stride)
       FOR_VECTORS(rows, { store(strip[k] + i, LANES, load(a + i, n)); });
     tile.a = gathers ? *strip : a;
-    Matrix start = loadable(block.start, row, rows, repeated);
-    tile.start_rows = start.row_stride;
+    if (block.start.data && !block.start.column_stride)
+      tile.biases = matrix_from(block.start, row, 0).data;
     for (int64_t column = 0; column < block.columns; column += TILE_COLUMNS) {
       tile.columns = MIN(TILE_COLUMNS, block.columns - column);
       tile.b = (Element *)block.b.data + column * (block.packed ? block.depth : 1);
       if (block.packed) tile.b_rows = whole_vectors(tile.columns);
       tile.c = (Element *)block.c.data + row * block.c.row_stride + column;
-      tile.start = matrix_from(start, 0, column).data;
+      tile.start = matrix_from(start, row, column).data;
       multiply_tile[rows](&tile);
     }
   }

@@ -13,9 +13,10 @@ enum {
 /* Only a's rows need not be contiguous. b's fill whole vectors. */
 typedef struct {
   const Element *a, *b, *start;
+  const Element *biases; /* if not NULL, one to add to each row */
   Element *c;
   int64_t columns, depth;
-  int64_t a_step, a_rows, b_rows, c_rows, start_rows; /* strides */
+  int64_t a_step, a_rows, b_rows, c_rows, start_rows, bias_rows; /* strides */
 } Tile;
 
 /* `last` is the length of each row's last vector. */
@@ -38,6 +39,12 @@ ALWAYS_INLINE void sum_tile(int rows, int vectors, const Tile *tile) {
   const Element *lower = upper + TILE_ROWS * tile->a_rows;
   if (rows > TILE_ROWS) OPAQUE(lower);
   Vec sums[TALL_ROWS][TILE_VECTORS] = {0};
+  if (tile->biases) {
+    UNROLLED for (int r = 0; r < rows; r++) {
+      UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] =
+          splat(tile->biases[r * tile->bias_rows]);
+    }
+  }
   int64_t k = tile->depth;
 #pragma GCC unroll 2
   do {
