@@ -12,7 +12,9 @@ static const Op neg_op = {"neg", neg_derivative, POINTWISE(neg), .types = NUMERI
 Tensor *op_neg(Tensor *x) { return ELEMENTWISE(&neg_op, x); }
 PUBLIC_OP(neg, TAKES(gb_tensor *x), op_neg(arg(x)))
 
-static Tensor *sub_derivative(Backprop *b, int input) { return input ? op_neg(b->grad) : b->grad; }
+static Tensor *sub_derivative(Backprop *b, int input) {
+  return input ? op_neg(op_sum_to(b->grad, input_shape(b, input))) : b->grad;
+}
 static const Op sub_op = {"sub", sub_derivative, POINTWISE(sub), .types = NUMERIC};
 Tensor *op_sub(Tensor *a, Tensor *b) { return ELEMENTWISE(&sub_op, a, b); }
 PUBLIC_OP(sub, TAKES(gb_tensor *a, gb_tensor *b), op_sub(arg(a), arg(b)))

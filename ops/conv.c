@@ -53,12 +53,12 @@ static void run_band(const Job *job, int part, int64_t item, int64_t first_row) 
       element_at(job->padded, part * job->padded->stride[0] + first_row * w.stride * w.width);
   Matrix columns = {element_at(job->columns, part * job->columns->stride[0]), count, 1};
   Matrix weight = {element_at(job->tensors[WEIGHT], (copy + group) * job->filters * job->taps),
-                   job->taps, 1};
+                   wanted == RESULT ? job->taps : job->filters, 1};
   Matrix result = {
       element_at(job->tensors[RESULT], item * job->filters * pixels + first_row * w.out_width),
       pixels, 1};
   if (wanted == IMAGE) {
-    gemm(&(Gemm){dtype, job->taps, count, job->filters, transposed(weight), result, columns});
+    gemm(&(Gemm){dtype, job->taps, count, job->filters, weight, result, columns});
     kernels->fold(&w, image, columns.data);
     return;
   }
@@ -69,7 +69,7 @@ static void run_band(const Job *job, int part, int64_t item, int64_t first_row) 
   if (wanted == RESULT)
     gemm(&(Gemm){dtype, job->filters, count, job->taps, weight, columns, result, false, bias});
   else
-    gemm(&(Gemm){dtype, job->filters, job->taps, count, result, transposed(columns), weight, true});
+    gemm(&(Gemm){dtype, job->taps, job->filters, count, columns, transposed(result), weight, true});
 }
 
 /* An item is one group of one image. */
@@ -106,6 +106,17 @@ static Tensor *scratch(gb_dtype dtype, int parts, int64_t elements) {
   return tensor_new(dtype, &GB_SHAPE(parts, (elements / MAX_VECTOR_BYTES + 2) * MAX_VECTOR_BYTES));
 }
 
+/* Each group's weights are a matrix of filters by taps. The products of the backward pass are
+ * faster on its transpose. */
+static Tensor *transposed_groups(const Tensor *weight, int64_t rows, int64_t columns) {
+  Tensor *out = weight ? tensor_new(weight->dtype, &weight->shape) : NULL;
+  for (int64_t at = 0; out && at < out->numel; at += rows * columns)
+    kernels_for(out->dtype)
+        ->convert[out->dtype](columns, rows, (Matrix){element_at(out, at), rows, 1},
+                              (Matrix){element_at(weight, at), 1, columns});
+  return out;
+}
+
 static Tensor *compute(const Conv *conv, Tensor *const *inputs, gb_dtype dtype) {
   Job job = plan(conv);
   const Windows *w = &job.windows;
@@ -127,13 +138,16 @@ static Tensor *compute(const Conv *conv, Tensor *const *inputs, gb_dtype dtype) 
                              : tensor_new(dtype, &shape);
   job.padded = scratch(dtype, parts, w->planes * w->height * w->width);
   job.columns = scratch(dtype, parts, job.taps * job.band * w->out_width);
-  if (!out || !job.padded || !job.columns) return NULL;
+  if (conv->wanted == IMAGE)
+    job.tensors[WEIGHT] = transposed_groups(job.tensors[WEIGHT], job.filters, job.taps);
+  if (!out || !job.tensors[WEIGHT] || !job.padded || !job.columns) return NULL;
   parallel_for(items, work, run_items, &job);
 
   const int64_t terms[] = {job.filters * w->window_height * w->window_width,
                            items * w->out_height * w->out_width, job.taps};
   bound = bound * (double)terms[conv->wanted] + bound_of_tensor(inputs[BIAS]);
-  if (conv->wanted == WEIGHT) out = reduce_values(out, REDUCE_SUM, (Reduced){0, 1});
+  if (conv->wanted == WEIGHT)
+    out = transposed_groups(reduce_values(out, REDUCE_SUM, (Reduced){0, 1}), job.taps, job.filters);
   return with_bound(out, estimated_bound(bound));
 }
 

@@ -27,6 +27,7 @@ Tensor *op_tril(Tensor *x, int64_t diagonal);
 
 /* unary.c */
 Tensor *op_exp(Tensor *x);
+Tensor *op_shifted_exp(Tensor *x, Tensor *shift); /* exp(x - shift), for a shift with no gradient */
 Tensor *op_log(Tensor *x);
 Tensor *op_rsqrt(Tensor *x);
 Tensor *op_power(Tensor *x, double exponent);

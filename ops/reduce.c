@@ -53,7 +53,7 @@ static Tensor *logsumexp(Tensor *x, Reduced dims) {
   if (x->numel == 0) return op_log(op_sum(x, dims));
   Tensor *largest = reduce_values(x, REDUCE_MAX, dims);
   Tensor *shift = op_where(op_isfinite(largest), largest, tensor_zeros(x->dtype, &SCALAR_SHAPE));
-  return op_add(op_log(op_sum(op_exp(op_sub(x, restore_dims(shift, dims))), dims)), shift);
+  return op_add(op_log(op_sum(op_shifted_exp(x, restore_dims(shift, dims)), dims)), shift);
 }
 PUBLIC_REDUCTION(logsumexp, logsumexp, logsumexp)
 

@@ -45,6 +45,9 @@ static const Op exp_op = {"exp",
 Tensor *op_exp(Tensor *x) { return ELEMENTWISE(&exp_op, x); }
 PUBLIC_OP(exp, TAKES(gb_tensor *x), op_exp(arg(x)))
 
+static const Op shifted_exp_op = {"exp", exp_derivative, {SAVE(OUTPUT)}, POINTWISE(shifted_exp)};
+Tensor *op_shifted_exp(Tensor *x, Tensor *shift) { return ELEMENTWISE(&shifted_exp_op, x, shift); }
+
 static Tensor *log_derivative(Backprop *b, int input) { return op_div(b->grad, saved(b, input)); }
 #define LOG_HINT "add a small epsilon; for the log of a softmax use gb_log_softmax()."
 static const Op log_op = {

@@ -41,6 +41,7 @@ FLOAT_MAP(nan_to_num, 1, 1, choose(is_finite(a), a, choose(is_nan(a), k0, choose
 FLOAT_MAP(nan_to_num_backward, 2, 1, zero_unless(is_finite(b), a))
 
 FLOAT_MAP(exp, 1, 4, vexp(a))
+FLOAT_MAP(shifted_exp, 2, 4, vexp(a - b))
 FLOAT_MAP(log, 1, 4, vlog(a))
 FLOAT_MAP(log1p, 1, 4, vlog1p(a))
 FLOAT_MAP(log1p_backward, 2, 2, a / (1 + b))
