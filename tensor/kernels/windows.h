@@ -68,15 +68,42 @@ static void unfold(const Windows *windows, void *columns, const void *image) {
                   });)
 }
 
+/* With a stride of 1: adds a strip, `count` windows wide, of one column of their places. A pixel's
+ * terms are summed first, and the strip runs downwards, so no load waits for the store before it.
+ */
+ALWAYS_INLINE void fold_strip(Windows w, int64_t count, Element *to, const Element *from) {
+  int64_t rows = w.out_height + (w.window_height - 1) * w.dilation;
+  int64_t next_place = (w.window_width * w.out_height - w.dilation) * w.out_width;
+  for (int64_t row = 0; row < rows; row++, to += w.width) {
+    Vec sum = {0};
+    for (int64_t y = 0; y < w.window_height; y++)
+      if ((uint64_t)(row - y * w.dilation) < (uint64_t)w.out_height)
+        sum += load(from + (row * w.out_width + y * next_place), LANES);
+    store(to, LANES, load(to, LANES) + only(count, sum));
+  }
+}
+
+ALWAYS_INLINE void fold_strips(int64_t window_height, Windows w, Element *to, const Element *from) {
+  int64_t cells = w.out_height * w.out_width;
+  w.window_height = window_height;
+  for (int64_t plane = 0; plane < w.planes; plane++) {
+    for (int64_t x = 0; x < w.window_width; x++)
+      FOR_VECTORS(w.out_width,
+                  { fold_strip(w, n, to + x * w.dilation + i, from + x * cells + i); });
+    to += w.height * w.width;
+    from += w.window_height * w.window_width * cells;
+  }
+}
+
 static void fold(const Windows *windows, void *image, const void *columns) {
   const Windows w = *windows;
   Element *to = image;
   const Element *from = columns;
   if (w.stride == 1) {
-    FOR_WINDOW_ROWS(w, FOR_VECTORS(w.out_width, {
-                      store(to + pixels + i, LANES,
-                            load(to + pixels + i, LANES) + only(n, load(from + cells + i, LANES)));
-                    });)
+    if (w.window_height == 3)
+      fold_strips(3, w, to, from);
+    else
+      fold_strips(w.window_height, w, to, from);
     return;
   }
   FOR_WINDOW_ROWS(w, for (int64_t i = 0; i < w.out_width; i++) to[pixels + i * w.stride] +=
