@@ -21,32 +21,36 @@ typedef struct {
   int64_t table_step, jump, listed_step, index_step;
 } Run;
 
-#define RUN_AS(Type)                                                          \
-  do {                                                                        \
-    Type *restrict t = table, *restrict l = listed;                           \
-    if (run.index_step == 0 && run.table_step == 1 && run.listed_step == 1) { \
-      if ((uint64_t)*index >= (uint64_t)run.limit) return false;              \
-      t += *index * run.jump;                                                 \
-      if (scatter)                                                            \
-        for (int64_t i = 0; i < run.count; i++) t[i] += l[i];                 \
-      else                                                                    \
-        memcpy(l, t, (size_t)run.count * sizeof *l);                          \
-      return true;                                                            \
-    }                                                                         \
-    _Pragma("GCC unroll 4") for (int64_t i = 0; i < run.count; i++) {         \
-      int64_t picked = index[i * run.index_step];                             \
-      if (UNLIKELY((uint64_t)picked >= (uint64_t)run.limit)) return false;    \
-      int64_t cell = i * run.table_step + picked * run.jump;                  \
-      if (scatter)                                                            \
-        t[cell] += l[i * run.listed_step];                                    \
-      else                                                                    \
-        l[i * run.listed_step] = t[cell];                                     \
-    }                                                                         \
+#define RUN_AS(Type)                                                       \
+  do {                                                                     \
+    Type *restrict t = table, *restrict l = listed;                        \
+    _Pragma("GCC unroll 4") for (int64_t i = 0; i < run.count; i++) {      \
+      int64_t picked = index[i * run.index_step];                          \
+      if (UNLIKELY((uint64_t)picked >= (uint64_t)run.limit)) return false; \
+      int64_t cell = i * run.table_step + picked * run.jump;               \
+      if (scatter)                                                         \
+        t[cell] += l[i * run.listed_step];                                 \
+      else                                                                 \
+        l[i * run.listed_step] = t[cell];                                  \
+    }                                                                      \
   } while (0)
+
+/* One index for a whole contiguous row, as in an embedding. */
+static void pair_whole_row(gb_dtype dtype, bool scatter, int64_t count, void *table, void *listed) {
+  if (scatter)
+    kernels_for(dtype)->map[KERNEL_add](1, count, table, 0, (MapInput[]){{table, -1}, {listed, -1}},
+                                        no_constants);
+  else
+    memcpy(listed, table, (size_t)count * dtype_size(dtype));
+}
 
 ALWAYS_INLINE bool pair_run(gb_dtype dtype, bool scatter, Run run, void *table, void *listed,
                             const int64_t *index) {
-  if (dtype == GB_F32)
+  if (run.index_step == 0 && run.table_step == 1 && run.listed_step == 1) {
+    if ((uint64_t)*index >= (uint64_t)run.limit) return false;
+    pair_whole_row(dtype, scatter, run.count,
+                   (char *)table + *index * run.jump * (int64_t)dtype_size(dtype), listed);
+  } else if (dtype == GB_F32)
     RUN_AS(float);
   else if (dtype == GB_F64)
     RUN_AS(double);

@@ -77,12 +77,14 @@ ALWAYS_INLINE void transpose_squares(Element *to, int64_t to_stride, const Eleme
 #define CONVERT_SAME_TYPE convert_f64
 #endif
 
-/* The last vector overlaps the one before, in place of a scalar tail. */
-static void copy_short_rows(int64_t rows, int64_t columns, Matrix to, Matrix from) {
+/* In a short row the last vector overlaps the one before, in place of a scalar tail. */
+static void copy_rows(int64_t rows, int64_t columns, Matrix to, Matrix from) {
   for (int64_t row = 0, last = columns - LANES; row < rows; row++) {
     Element *out = matrix_from(to, row, 0).data;
     const Element *in = matrix_from(from, row, 0).data;
-    if (columns < LANES)
+    if (columns > 8 * (int64_t)LANES)
+      memcpy(out, in, (size_t)columns * sizeof *in);
+    else if (columns < LANES)
       store(out, columns, load(in, columns));
     else
       for (int64_t i = 0; i < columns; i += LANES)
@@ -92,8 +94,8 @@ static void copy_short_rows(int64_t rows, int64_t columns, Matrix to, Matrix fro
 
 /* The conversion from this type itself, which transposes in small squares. */
 static void copy_elements(int64_t rows, int64_t columns, Matrix to, Matrix from) {
-  if (to.column_stride == 1 && from.column_stride == 1 && columns <= 8 * (int64_t)LANES) {
-    copy_short_rows(rows, columns, to, from);
+  if (to.column_stride == 1 && from.column_stride == 1) {
+    copy_rows(rows, columns, to, from);
     return;
   }
   if (to.column_stride != 1 || from.row_stride != 1 || from.column_stride <= 1 || rows < SQUARE ||
