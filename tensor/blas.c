@@ -47,10 +47,17 @@ static void call_blas(const Gemm *p) {
                 p->b.data, b.leading, adds, p->c.data, c.leading);
 }
 
-/* OpenBLAS packs both operands first, which pays unless the product is thin. */
+/* OpenBLAS packs both operands first, which pays unless the product is thin. With narrow vectors it
+ * also pays for a deep `a` whose columns lie whole pages apart, and so evict each other. */
+static bool is_ours(const Gemm *p) {
+  int64_t thinnest = MIN(MIN(p->m, p->n), p->k);
+  if (settings.kernel_tier == GB_KERNELS_AVX512) return thinnest <= 256;
+  bool crowded = (p->a.column_stride << dtype_shift(p->dtype)) % 4096 == 0 && p->k > 64;
+  return thinnest <= (crowded ? 32 : 128);
+}
+
 static void multiply(const Gemm *p) {
-  int64_t thin = settings.kernel_tier == GB_KERNELS_AVX512 ? 256 : 128;
-  if (MIN(MIN(p->m, p->n), p->k) <= thin)
+  if (is_ours(p))
     kernels_for(p->dtype)->multiply(p);
   else
     call_blas(p);

@@ -12,6 +12,7 @@ enum {
   USUAL_DEPTH = SMALL_BLOCK / TILE_COLUMNS,
   MAX_DEPTH = 1024, /* bounds the rounding error of one running sum */
   SHALLOW_DEPTH = 64,
+  BAND_ROWS = 1100,     /* of a and c, which each block of b passes over again */
   PACK_ABOVE_ROWS = 48, /* then copying b pays for itself */
   ACROSS_ROWS = 48,
   ACROSS_COLUMNS = 256 / sizeof(Element),
@@ -156,6 +157,20 @@ static int64_t cycles_as_given(const Gemm *g) {
          (g->c.column_stride != 1) * g->m * g->n * divide_up(g->k, USUAL_DEPTH);
 }
 
+static void multiply_in_bands(const Gemm *g) {
+  int64_t rows = g->m <= BAND_ROWS
+                     ? g->m
+                     : divide_up(g->m, divide_up(g->m, BAND_ROWS) * TALL_ROWS) * TALL_ROWS;
+  Gemm band = *g;
+  for (int64_t row = 0; row < g->m; row += rows) {
+    band.m = MIN(rows, g->m - row);
+    band.a = matrix_from(g->a, row, 0);
+    band.c = matrix_from(g->c, row, 0);
+    if (g->bias.data) band.bias = matrix_from(g->bias, row, 0);
+    multiply_in_blocks(&band);
+  }
+}
+
 /* c = a b is also c' = b' a'. */
 static void multiply(const Gemm *g) {
   Gemm flipped = {g->dtype,
@@ -168,5 +183,5 @@ static void multiply(const Gemm *g) {
                   g->accumulate,
                   transposed(g->bias)};
   if (cycles_as_given(&flipped) < cycles_as_given(g)) g = &flipped;
-  (is_matrix_times_vector(g) && g->k >= LANES ? matrix_times_vector : multiply_in_blocks)(g);
+  (is_matrix_times_vector(g) && g->k >= LANES ? matrix_times_vector : multiply_in_bands)(g);
 }

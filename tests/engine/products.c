@@ -64,10 +64,24 @@ TEST(products_are_exact_at_every_tier_and_thread_count) {
     for (int trial = 0; trial < 200; trial++) {
       gb_dtype dtype = trial % 2 ? GB_F64 : GB_F32;
       gb_set_threads(1 + trial % 3);
-      if (trial < 6) check_linear(150, 280, 290, dtype);
       int64_t m = random_side(), n = random_side();
       check_linear(m, n, random_side(), dtype);
     }
 }
 
-RUN_CASES(CASE(products_are_exact_at_every_tier_and_thread_count))
+/* Past a band of rows, a block's width and its depth; with columns a page apart; and for OpenBLAS.
+ */
+TEST(so_are_products_that_are_cut_into_blocks) {
+  static const int64_t sides[][3] = {
+      {2300, 70, 9}, {20, 1200, 70}, {50, 13, 2100}, {70, 1024, 40}, {260, 530, 270}};
+  for (int tier = GB_KERNELS_BASELINE;
+       tier <= GB_KERNELS_AVX512 && gb_set_kernel_tier(tier) == GB_OK; tier++)
+    for (size_t i = 0; i < sizeof sides / sizeof *sides; i++)
+      for (int trial = 0; trial < 4; trial++) {
+        gb_set_threads(1 + trial / 2);
+        check_linear(sides[i][0], sides[i][1], sides[i][2], trial % 2 ? GB_F64 : GB_F32);
+      }
+}
+
+RUN_CASES(CASE(products_are_exact_at_every_tier_and_thread_count),
+          CASE(so_are_products_that_are_cut_into_blocks))

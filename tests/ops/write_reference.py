@@ -78,6 +78,7 @@ def main() -> None:
         sys.exit(__doc__)
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
+    torch.backends.mkldnn.set_flags(False)  # its answers vary by CPU: gelu(inf) is NaN with AVX-512
     answers = {}
     with subprocess.Popen([sys.argv[1]], stdout=subprocess.PIPE) as process:
         assert process.stdout

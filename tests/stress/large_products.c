@@ -1,7 +1,7 @@
 /* Only products that are large on every side go to OpenBLAS. */
 #include "stress.h"
 
-enum { M = 300, N = 170, K = 150 };
+enum { M = 300, N = 260, K = 270 };
 
 /* Small whole numbers, so that every order of summing gives the same. */
 static gb_tensor *matrix(int64_t rows, int64_t columns, gb_dtype dtype, bool by_columns) {
@@ -32,6 +32,7 @@ static void check_all_layouts(void *dtype) {
 }
 
 TEST(large_products_are_right_in_two_threads_at_once) {
+  gb_set_threads(1); /* the parts of a split product would be too thin */
   pthread_t other = start_thread(check_all_layouts, &(gb_dtype){GB_F64});
   check_all_layouts(&(gb_dtype){GB_F32});
   pthread_join(other, NULL);
