@@ -62,7 +62,7 @@ ALWAYS_INLINE void transpose_squares(Element *to, int64_t to_stride, const Eleme
     in[i] = load_pieces(from + i * from_stride, SQUARE * from_stride);
   for (int width = 1; width < SQUARE; width *= 2) {
     Vec out[SQUARE];
-    for (int i = 0; i < SQUARE / 2; i++) {
+    for (int64_t i = 0; i < SQUARE / 2; i++) {
       out[2 * i] = SIMD_FLOAT(unpacklo)(in[i], in[i + SQUARE / 2]);
       out[2 * i + 1] = SIMD_FLOAT(unpackhi)(in[i], in[i + SQUARE / 2]);
     }

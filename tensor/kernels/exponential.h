@@ -1,5 +1,5 @@
-/* exp, which softmax and most activations need. Inline it takes two thirds of the time of a call of
- * libmvec, which spills every vector register and goes lane by lane for -inf and subnormals. */
+/* exp, which softmax and most activations need. It is inline because a call of libmvec spills every
+ * vector register, and goes lane by lane for -inf and subnormals. */
 #pragma once
 
 #include "tensor/kernels/vector.h"
@@ -24,13 +24,18 @@ typedef uint64_t UnsignedBits;
 #define LN2_LOW 0x1.a39ef35793c76p-33
 #endif
 
-/* The lowest power comes first. Even and odd powers are summed apart, which halves the wait. */
-ALWAYS_INLINE Vec polynomial(Vec x, const Element *coefficients, int count) {
-  Vec square = x * x, sums[2];
+/* Taylor's series for exp. Even and odd powers are summed apart, which halves the wait. */
+ALWAYS_INLINE Vec exp_series(Vec r) {
+  double factorial = 1;
   UNROLLED
-  for (int i = count - 1; i >= 0; i--)
-    sums[i % 2] = i + 2 >= count ? splat(coefficients[i]) : sums[i % 2] * square + coefficients[i];
-  return sums[1] * x + sums[0];
+  for (int n = 2; n < EXP_TERMS; n++) factorial *= n;
+  Vec square = r * r, sums[2];
+  UNROLLED
+  for (int n = EXP_TERMS - 1; n >= 2; factorial /= n--) {
+    Vec term = splat(CONSTANT(1 / factorial));
+    sums[n % 2] = n + 2 >= EXP_TERMS ? term : sums[n % 2] * square + term;
+  }
+  return 1 + (r + square * (sums[1] * r + sums[0]));
 }
 
 /* x 2^k, for a whole k that may be past the range of one exponent. */
@@ -44,26 +49,11 @@ ALWAYS_INLINE Vec times_power_of_two(Vec x, Vec k) {
 #endif
 }
 
-/* exp(x) = 2^k exp(r), with |r| <= ln(2) / 2, where Taylor's series is short. Lanes that come to 0,
+/* exp(x) = 2^k exp(r), with |r| <= ln(2) / 2, where the series is short. Lanes that come to 0,
  * as half of a masked attention row does, stay out of it, since an underflow can be slow. */
 ALWAYS_INLINE Vec vexp(Vec x) {
-  static const Element inverse_factorials[] = {1,
-                                               1,
-                                               1. / 2,
-                                               1. / 6,
-                                               1. / 24,
-                                               1. / 120,
-                                               1. / 720,
-                                               1. / 5040,
-                                               1. / 40320,
-                                               1. / 362880,
-                                               1. / 3628800,
-                                               1. / 39916800,
-                                               1. / 479001600,
-                                               1. / 6227020800};
   Mask matters = ~(x < EXP_IS_ZERO_BELOW);
   x = zero_unless(matters, at_most(x, splat(-EXP_IS_ZERO_BELOW)));
   Vec k = (x * CONSTANT(M_LOG2E) + ROUNDER) - ROUNDER, r = x - k * LN2_HIGH - k * LN2_LOW;
-  Vec series = 1 + (r + r * r * polynomial(r, inverse_factorials + 2, EXP_TERMS - 2));
-  return zero_unless(matters, times_power_of_two(series, k));
+  return zero_unless(matters, times_power_of_two(exp_series(r), k));
 }
