@@ -93,15 +93,22 @@ static const Unary rsqrt_op =
 Tensor *op_rsqrt(Tensor *x) { return APPLY(rsqrt_op, x, 0); }
 PUBLIC_OP(rsqrt, TAKES(gb_tensor *x), op_rsqrt(arg(x)))
 
+/* A negative base may also just overflow. */
+static bool has_no_real_power(const double *values) {
+  return values[0] < 0 && isnan(values[OUTPUT]);
+}
+/* A constant exponent is no input, and has no derivative. */
+static bool has_no_logarithm(const double *values) { return values[0] < 0 && !isnan(values[1]); }
+
 const Hazard power_hazards[] = {
-    {false, input_is_negative, 0, "is not defined for a negative base and a fractional exponent",
+    {false, has_no_real_power, 0, "is not defined for a negative base and a fractional exponent",
      "keep the base positive, with gb_clamp() or gb_abs()."},
     {false, input_is_zero, 0, "is infinite at 0 for a negative exponent",
      "add a small epsilon to the base."},
     {false, output_is_infinite, 0, "overflows", "scale its input down."},
     {true, input_is_zero, 0, "has an infinite derivative at 0 for an exponent below 1",
      "add a small epsilon to the base."},
-    {true, input_is_negative, 0, "has no derivative by the exponent at a negative base",
+    {true, has_no_logarithm, 0, "has no derivative by the exponent at a negative base",
      "keep the base positive."},
     {0}};
 
@@ -110,7 +117,12 @@ CURVATURE(power, x,
           k[0] * (k[0] - 1) == 0 ? ABSENT : op_scale(op_power(x, k[0] - 2), k[0] * (k[0] - 1)))
 static const Unary power_op =
     UNARY(power, 0, power_curvature, .types = FLOATING, .hazards = power_hazards);
-Tensor *op_power(Tensor *x, double exponent) { return APPLY(power_op, x, exponent); }
+CURVATURE(square, x, ((void)x, scalar(2)))
+static const Unary square_op =
+    UNARY(square, 0, square_curvature, .types = FLOATING, .hazards = power_hazards);
+Tensor *op_power(Tensor *x, double exponent) {
+  return exponent == 2 ? APPLY(square_op, x, 0) : APPLY(power_op, x, exponent);
+}
 
 static const Unary sin_op, cos_op;
 CURVATURE(sin, x, op_neg(APPLY(sin_op, x, 0)))

@@ -152,17 +152,18 @@ ALWAYS_INLINE Mask is_nan(Vec v) { return v != v; }
 ALWAYS_INLINE Mask is_nan(Vec v) { return (void)v, (Mask){0}; }
 #endif
 
-/* These two pass NaN on. */
-ALWAYS_INLINE Vec maximum(Vec a, Vec b) { return choose((a > b) | is_nan(a), a, b); }
-ALWAYS_INLINE Vec minimum(Vec a, Vec b) { return choose((a < b) | is_nan(a), a, b); }
-
 #if IS_FLOAT
 /* One instruction; NaN in x passes on, NaN in the limit does not. */
 ALWAYS_INLINE Vec at_least(Vec x, Vec limit) { return SIMD_FLOAT(max)(limit, x); }
 ALWAYS_INLINE Vec at_most(Vec x, Vec limit) { return SIMD_FLOAT(min)(limit, x); }
 #else
-ALWAYS_INLINE Vec at_least(Vec x, Vec limit) { return maximum(x, limit); }
+ALWAYS_INLINE Vec at_least(Vec x, Vec limit) { return choose(limit > x, limit, x); }
+ALWAYS_INLINE Vec at_most(Vec x, Vec limit) { return choose(limit < x, limit, x); }
 #endif
+
+/* These two pass any NaN on. */
+ALWAYS_INLINE Vec maximum(Vec a, Vec b) { return choose(is_nan(a), a, at_least(b, a)); }
+ALWAYS_INLINE Vec minimum(Vec a, Vec b) { return choose(is_nan(a), a, at_most(b, a)); }
 
 /* Combines the lanes pairwise, by halves, so that the order is fixed. */
 ALWAYS_INLINE Element fold_lanes(Vec v, Vec (*combine)(Vec, Vec)) {

@@ -20,6 +20,29 @@ TEST(a_harmless_mask_is_not_blamed_for_a_later_nan) {
   assert_int_equal(site_line(0), logged);
 }
 
+TEST(a_negative_base_is_blamed_only_where_it_is_the_cause) {
+  const struct {
+    float base, exponent;
+    const char *reason;
+  } cases[] = {{-1e30F, 2, "pow() overflows"},
+               {-1e30F, 3, "pow() overflows"},
+               {-2, 0.5F, "pow() is not defined for a negative base"}};
+  for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+    gb_tensor *w = gb_param("w", FLOATS(cases[i].base));
+    gb_tensor *exponents[] = {gb_scalar(cases[i].exponent), FLOATS(cases[i].exponent)};
+    for (int j = 0; j < 2; j++) {
+      gb_tensor *power = gb_pow(w, exponents[j]);
+      assert_int_equal(gb_backward(gb_sum(gb_mul(power, power))), GB_ERR_NON_FINITE);
+      assert_error(GB_ERR_NON_FINITE, cases[i].reason);
+    }
+  }
+  gb_tensor *small = gb_param("small", FLOATS(-1e-30F));
+  assert_int_equal(gb_backward(gb_sum(gb_pow(small, gb_scalar(-1)))), GB_ERR_NON_FINITE);
+  assert_report_lacks("by the exponent");
+  gb_backward(gb_sum(gb_pow(FLOATS(-2), gb_param("exponent", FLOATS(2)))));
+  assert_error(GB_ERR_NON_FINITE, "has no derivative by the exponent at a negative base");
+}
+
 TEST(the_source_of_an_operand_is_found_through_moves_and_scalings) {
   int zero, divided;
   gb_tensor *w = gb_param("w", FLOATS(1, 2));
@@ -377,6 +400,7 @@ TEST(a_drawing_has_one_box_for_each_call_and_labels_its_notes) {
 }
 
 RUN_CASES(CASE(a_harmless_mask_is_not_blamed_for_a_later_nan),
+          CASE(a_negative_base_is_blamed_only_where_it_is_the_cause),
           CASE(the_source_of_an_operand_is_found_through_moves_and_scalings),
           CASE(a_nan_is_followed_through_a_long_chain_and_in_place_ops),
           CASE(a_value_that_stays_infinite_keeps_memory_flat),
