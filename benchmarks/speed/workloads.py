@@ -45,7 +45,7 @@ class Effort:
     setting_seconds: tuple[float, float]  # the least and the most; long steps need more
 
 
-FULL = Effort(rounds=7, round_seconds=0.1, anomaly_seconds=0.6, setting_seconds=(1.5, 5))
+FULL = Effort(rounds=15, round_seconds=0.1, anomaly_seconds=0.6, setting_seconds=(1.5, 5))
 QUICK = Effort(rounds=5, round_seconds=0.04, anomaly_seconds=0, setting_seconds=(0.3, 1))
 
 
@@ -124,6 +124,11 @@ def alternate(
     return {name: Samples.of(values) for name, values in times.items()}
 
 
+def paired_ratio(a: Samples, b: Samples) -> float:
+    """A shared machine's speed jumps about, so only times from the same round are compared."""
+    return median(x / y for x, y in zip(a.rounds, b.rounds, strict=True))
+
+
 def setting_costs(ours: Side, seconds: float) -> dict[str, Samples]:
     """Each sample is a ratio of two neighbouring spells of 2 ms (or of one step), so that slow
     drift cancels. Half of the pairs go to the defaults, which have a target."""
@@ -164,7 +169,7 @@ def measure(contest: Contest, effort: Effort, large_memory: bool) -> Cell:
     load = arena.other_load()
     cell = Cell(contest.workload, contest.threads, about, times, memory, costs, anomaly, load)
     if contest.peers:
-        cell.speed_up = min(times[peer].median for peer in contest.peers) / times[OURS].median
+        cell.speed_up = min(paired_ratio(times[peer], times[OURS]) for peer in contest.peers)
     if large_memory:
         with Arena(contest.threads) as arena:
             for side in start(arena, contest, f"batch={10 * batch}")[0]:
