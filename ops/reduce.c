@@ -71,20 +71,17 @@ typedef struct {
 
 enum { SCAN_STRIP = 256 };
 
-/* A single running total takes two elements a turn, which halves the wait for the adder. */
-#define SCAN_AS(Type, Total)                                                            \
-  do {                                                                                  \
-    const Type *restrict x = element_at(scan->x, first);                                \
-    Type *restrict out = element_at(scan->out, first);                                  \
-    Total totals[SCAN_STRIP];                                                           \
-    for (int64_t j = 0; j < width; j++) totals[j] = 0;                                  \
-    int64_t i = 0, at = 0;                                                              \
-    for (; width == 1 && i + 2 <= scan->length; i += 2, at += 2 * step) {               \
-      out[at] = (Type)(*totals + x[at]);                                                \
-      out[at + step] = (Type)(*totals += (Total)x[at] + x[at + step]);                  \
-    }                                                                                   \
-    for (; i < scan->length; i++, at += step)                                           \
-      for (int64_t j = 0; j < width; j++) out[at + j] = (Type)(totals[j] += x[at + j]); \
+#define SCAN_AS(Type, Total)                                                              \
+  do {                                                                                    \
+    const Type *restrict x = element_at(scan->x, first);                                  \
+    Type *restrict out = element_at(scan->out, first);                                    \
+    Total single = 0, totals[SCAN_STRIP];                                                 \
+    for (int64_t j = 0; j < width; j++) totals[j] = 0;                                    \
+    for (int64_t i = 0, at = 0; i < scan->length; i++, at += step)                        \
+      if (width == 1)                                                                     \
+        out[at] = (Type)(single += x[at]);                                                \
+      else                                                                                \
+        for (int64_t j = 0; j < width; j++) out[at + j] = (Type)(totals[j] += x[at + j]); \
   } while (0)
 
 static double scan_strips(const void *context, int part, int64_t begin, int64_t end) {

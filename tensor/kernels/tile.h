@@ -39,12 +39,6 @@ ALWAYS_INLINE void sum_tile(int rows, int vectors, const Tile *tile) {
   const Element *lower = upper + TILE_ROWS * tile->a_rows;
   if (rows > TILE_ROWS) OPAQUE(lower);
   Vec sums[TALL_ROWS][TILE_VECTORS] = {0};
-  if (tile->biases) {
-    UNROLLED for (int r = 0; r < rows; r++) {
-      UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] =
-          splat(tile->biases[r * tile->bias_rows]);
-    }
-  }
   int64_t k = tile->depth;
 #pragma GCC unroll 2
   do {
@@ -56,6 +50,11 @@ ALWAYS_INLINE void sum_tile(int rows, int vectors, const Tile *tile) {
     lower += tile->a_step;
     b += tile->b_rows;
   } while (--k);
+  if (tile->biases) {
+    UNROLLED for (int r = 0; r < rows; r++) {
+      UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] += tile->biases[r * tile->bias_rows];
+    }
+  }
   if (LIKELY(tile->columns == vectors * (int64_t)LANES))
     store_tile(rows, vectors, LANES, sums, *tile);
   else

@@ -24,6 +24,20 @@ TEST(a_long_leading_dimension_sums_accurately) {
   }
 }
 
+TEST(a_running_sum_adds_in_order) {
+  assert_close(gb_cumsum(FLOATS(1e20F, 0, -1e20F, 1), 0), FLOATS(1e20F, 1e20F, 0, 1), 0);
+  assert_close(gb_cumsum(DOUBLES(-1e308, 0, 1e308, 1e308), 0), DOUBLES(-1e308, -1e308, 0, 1e308),
+               0);
+}
+
+/* Added to 2^24 one at a time, the ones would all be rounded away. */
+TEST(a_large_bias_does_not_swallow_small_products) {
+  gb_tensor *image = gb_ones(GB_SHAPE(1, 8, 9, 9)), *weight = gb_ones(GB_SHAPE(4, 8, 2, 2));
+  for (int tier = 0; use_tier(tier); tier++)
+    assert_close(gb_conv2d(image, weight, gb_full(GB_SHAPE(4), 0x1p24), (gb_conv_options){0}),
+                 gb_full(GB_SHAPE(1, 4, 8, 8), 0x1p24 + 32), 0);
+}
+
 /* The error is under an epsilon of the exact value, or for a subnormal, under the smallest one. */
 static void check_exp(gb_dtype type, double from, double to, double epsilon, double least_normal) {
   enum { POINTS = 40001 };
@@ -136,6 +150,7 @@ TEST(a_seed_gives_the_same_numbers_on_any_tier_and_thread_count) {
 }
 
 RUN_CASES(CASE(a_hundred_million_ones_sum_to_that), CASE(a_long_leading_dimension_sums_accurately),
+          CASE(a_running_sum_adds_in_order), CASE(a_large_bias_does_not_swallow_small_products),
           CASE(exp_is_right_to_the_last_place_from_underflow_to_overflow),
           CASE(uniform_numbers_have_the_right_moments), CASE(normal_numbers_have_the_right_moments),
           CASE(random_integers_fill_their_range_evenly),
