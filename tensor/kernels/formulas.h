@@ -37,7 +37,7 @@ MAP(where, 3, 1, choose(a != 0, b, c))
 
 MAP(abs, 1, 1, magnitude(a))
 FLOAT_MAP(abs_backward, 2, 1, a * (truth(b > 0) - truth(b < 0)))
-FLOAT_MAP(clamp, 1, 1, (Vec)((Mask)at_most(at_least(a, k0), k1) | (is_nan(k0) | is_nan(k1))))
+FLOAT_MAP(clamp, 1, 1, minimum(maximum(a, k0), k1))
 FLOAT_MAP(clamp_backward, 2, 1, zero_unless(is_above(b, k0) & is_above(-b, -k1), a))
 FLOAT_MAP(nan_to_num, 1, 1, choose(is_finite(a), a, choose(is_nan(a), k0, choose(a > 0, k1, k2))))
 FLOAT_MAP(nan_to_num_backward, 2, 1, zero_unless(is_finite(b), a))

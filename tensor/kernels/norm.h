@@ -5,22 +5,25 @@
 #include "tensor/kernels/maths.h"
 #include "tensor/kernels/reduce.h"
 
-/* Of each row in a batch. */
 typedef struct {
-  Element mean[LANES], inverse_deviation[LANES];
-} Statistics;
+  Element mean, inverse_deviation;
+} RowStatistics;
 
-ALWAYS_INLINE void find_statistics(Statistics *out, const NormRows *norm, int64_t rows,
+ALWAYS_INLINE void find_statistics(RowStatistics *out, const NormRows *norm, int64_t rows,
                                    const Element *x) {
   int64_t length = norm->length;
   for (int64_t r = 0; r < rows; r++)
-    out->mean[r] =
+    out[r].mean =
         norm->centred ? reduce_row(REDUCE_SUM, length, x + r * length) / (Element)length : 0;
   for (int64_t r = 0; r < rows; r++, x += length) {
-    Element mean = out->mean[r];
+    Element mean = out[r].mean;
     Element squares = SUM_OVER(length, (load(x + i, n) - mean) * (load(x + i, n) - mean));
-    out->inverse_deviation[r] = 1 / LIBM(sqrt)(squares / (Element)length + (Element)norm->eps);
+    out[r].inverse_deviation = 1 / LIBM(sqrt)(squares / (Element)length + (Element)norm->eps);
   }
+}
+
+ALWAYS_INLINE Vec standardised(RowStatistics row, Vec x) {
+  return (x - row.mean) * row.inverse_deviation;
 }
 
 ALWAYS_INLINE Vec weighted(const Element *weight, int64_t i, int64_t n, Vec v) {
@@ -33,12 +36,12 @@ static double norm(const NormRows *norm, int64_t rows, void *out, const void *in
   int64_t length = norm->length;
   Peak peak = {0};
   FOR_ROW_BATCHES(rows, length, {
-    Statistics of;
-    find_statistics(&of, norm, batch, x);
+    RowStatistics statistics[LANES];
+    find_statistics(statistics, norm, batch, x);
     for (int64_t r = 0; r < batch; r++, x += length, y += length) {
-      const Element mean = of.mean[r], scale = of.inverse_deviation[r];
+      const RowStatistics row = statistics[r];
       FOR_VECTORS(length, {
-        Vec v = weighted(weight, i, n, (load(x + i, n) - mean) * scale);
+        Vec v = weighted(weight, i, n, standardised(row, load(x + i, n)));
         store_watched(&peak, y + i, n, bias ? v + load(bias + i, n) : v);
       });
     }
@@ -54,23 +57,24 @@ static double norm_backward(const NormRows *norm, int64_t rows, void *out, void 
   int64_t length = norm->length;
   Peak peak = {0};
   FOR_ROW_BATCHES(rows, length, {
-    Statistics of;
-    find_statistics(&of, norm, batch, x);
+    RowStatistics statistics[LANES];
+    find_statistics(statistics, norm, batch, x);
     Element shifts[LANES], tilts[LANES];
     for (int64_t r = 0, at = 0; r < batch; r++, at += length) {
-      const Element mean = of.mean[r], scale = of.inverse_deviation[r];
+      const RowStatistics row = statistics[r];
       shifts[r] = norm->centred ? SUM_OVER(length, weighted(weight, i, n, load(g + at + i, n))) : 0;
       tilts[r] = SUM_OVER(length, weighted(weight, i, n, load(g + at + i, n)) *
-                                      ((load(x + at + i, n) - mean) * scale));
+                                      standardised(row, load(x + at + i, n)));
     }
     for (int64_t r = 0; r < batch; r++, x += length, g += length, dx += length) {
-      const Element mean = of.mean[r], scale = of.inverse_deviation[r];
+      const RowStatistics row = statistics[r];
       const Element shift = shifts[r] / (Element)length, tilt = tilts[r] / (Element)length;
       FOR_VECTORS(length, {
-        Vec z = (load(x + i, n) - mean) * scale, gi = load(g + i, n);
+        Vec z = standardised(row, load(x + i, n)), gi = load(g + i, n);
         store(dw + i, n, load(dw + i, n) + gi * z);
         store(db + i, n, load(db + i, n) + gi);
-        store_watched(&peak, dx + i, n, (weighted(weight, i, n, gi) - shift - z * tilt) * scale);
+        store_watched(&peak, dx + i, n,
+                      (weighted(weight, i, n, gi) - shift - z * tilt) * row.inverse_deviation);
       });
     }
   });

@@ -4,17 +4,6 @@
 #include "tensor/kernels/maths.h"
 #include "tensor/kernels/reduce.h"
 
-/* It may miss a NaN, which spoils the row's sum anyway. */
-ALWAYS_INLINE Element largest_of(int64_t length, const Element *x) {
-  Vec top = splat(-INFINITY), other = top;
-  FOR_VECTORS(length, {
-    Vec next = at_least(other, load_or(x + i, n, -INFINITY));
-    other = top;
-    top = next;
-  });
-  return fold_lanes(at_least(top, other), at_least);
-}
-
 typedef enum { SOFTMAX, LOG_SOFTMAX, SOFTMAX_OR_ZEROS } SoftmaxKind;
 
 /* The rows lie `stride` apart. */
@@ -22,7 +11,7 @@ ALWAYS_INLINE void softmax_batch(SoftmaxKind kind, Peak *peak, int64_t rows, int
                                  int64_t stride, Element *out, const Element *x) {
   Element shifts[LANES], totals[LANES];
   for (int64_t r = 0; r < rows; r++) {
-    shifts[r] = largest_of(length, x + r * stride);
+    shifts[r] = reduce_row(REDUCE_MAX, length, x + r * stride);
     if (kind == SOFTMAX_OR_ZEROS && shifts[r] == -INFINITY) shifts[r] = 0;
   }
   for (int64_t r = 0, at = 0; r < rows; r++, at += stride) {
@@ -35,16 +24,14 @@ ALWAYS_INLINE void softmax_batch(SoftmaxKind kind, Peak *peak, int64_t rows, int
   }
   Vec total = load_or(totals, rows, 1);
   store(totals, LANES, kind == LOG_SOFTMAX ? vlog(total) : zero_unless(total != 0, 1 / total));
-  Peak watched = *peak;
   for (int64_t r = 0, at = 0; r < rows; r++, at += stride) {
     const Element shift = shifts[r], factor = totals[r];
     FOR_VECTORS(length, {
-      store_watched(&watched, out + at + i, n,
+      store_watched(peak, out + at + i, n,
                     kind == LOG_SOFTMAX ? load(x + at + i, n) - shift - factor
                                         : load(out + at + i, n) * factor);
     });
   }
-  *peak = watched;
 }
 
 static double softmax(bool log, int64_t rows, int64_t length, void *out, const void *x) {
