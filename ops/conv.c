@@ -18,7 +18,8 @@ typedef struct {
 
 typedef struct {
   const Conv *conv;
-  Tensor *tensors[4];          /* contiguous. A wanted weight has one copy per part of the job. */
+  /* Contiguous. In backward the weight is transposed, and if wanted has one copy per part. */
+  Tensor *tensors[4];
   Tensor *padded, *columns;    /* scratch, with a row per part */
   Windows windows;             /* of one group, on the padded image */
   int64_t filters, taps, band; /* per group; per filter; rows of the result per band */

@@ -64,6 +64,7 @@ TEST(products_are_exact_at_every_tier_and_thread_count) {
     for (int trial = 0; trial < 200; trial++) {
       gb_dtype dtype = trial % 2 ? GB_F64 : GB_F32;
       gb_set_threads(1 + trial % 3);
+      if (trial < 6) check_linear(150, 280, 290, dtype);
       int64_t m = random_side(), n = random_side();
       check_linear(m, n, random_side(), dtype);
     }

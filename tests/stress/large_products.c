@@ -32,10 +32,13 @@ static void check_all_layouts(void *dtype) {
 }
 
 TEST(large_products_are_right_in_two_threads_at_once) {
-  gb_set_threads(1); /* the parts of a split product would be too thin */
-  pthread_t other = start_thread(check_all_layouts, &(gb_dtype){GB_F64});
-  check_all_layouts(&(gb_dtype){GB_F32});
-  pthread_join(other, NULL);
+  /* With AVX-512, only the unsplit product is thick enough for OpenBLAS. */
+  for (int threads = 1; threads <= 2; threads++) {
+    gb_set_threads(threads);
+    pthread_t other = start_thread(check_all_layouts, &(gb_dtype){GB_F64});
+    check_all_layouts(&(gb_dtype){GB_F32});
+    pthread_join(other, NULL);
+  }
 }
 
 RUN_CASES(CASE(large_products_are_right_in_two_threads_at_once))
